@@ -22,7 +22,7 @@ export OPENSSL_NO_VENDOR := 1
 endif
 
 .PHONY: help demo testbed test test-slow test-arm lint bench image reference-image image-test \
-	bitstream install tools prerequisites clean
+	bitstream install dist tools prerequisites clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -77,12 +77,19 @@ bitstream: ## Build the FPGA's bitstream with Vivado (never yet run)
 
 install: $(VENV)/.installed ## Build the programs and the Python package into .venv
 
+# setuptools puts the NOTICE file into both, beside the licence.
+dist: $(VENV)/.dist-group ## Build the sdist and the wheel, with the crates' licence notices
+	cargo install --quiet --locked --debug --root $(TOOLS) 'cargo-bundle-licenses@^5'
+	RUST_LOG=error cargo bundle-licenses --format yaml --output NOTICE-crates.yaml
+	MAKEFLAGS= python -m build --quiet
+
 tools: $(VENV)/.test-group
 	.ci/tools >/dev/null
 	if [ $$(id -u) = 0 ]; then .ci/packages; fi
 
 clean: ## Remove all that was built
-	rm -rf $(VENV) build dist target *.egg-info fpga/build firmware/build meta-archistar/build
+	rm -rf $(VENV) build dist target *.egg-info NOTICE-crates.yaml fpga/build firmware/build \
+		meta-archistar/build
 
 $(VENV)/.installed: $(SOURCES) | $(VENV)/bin/pip prerequisites
 	@echo "Building Archistar. The first build takes about a quarter of an hour on two cores."
