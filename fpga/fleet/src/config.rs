@@ -1,12 +1,11 @@
 //! The configuration files of a head and of a board. Their paths are relative to the file.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use archistar_fpga::Device;
-use archistar_service::read_config;
+use archistar_service::{read_config, read_small, read_small_text};
 use async_nats::{Client, ConnectOptions};
 use serde::Deserialize;
 
@@ -75,10 +74,11 @@ impl Nats {
     pub async fn connect(&self) -> anyhow::Result<Client> {
         let mut options = ConnectOptions::new().subscription_capacity(MAX_PENDING_MESSAGES);
         if let Some(path) = &self.token_file {
-            let token = fs::read_to_string(path).with_context(|| path.display().to_string())?;
-            options = options.token(token.trim().into());
+            options = options.token(read_small_text(path)?.trim().into());
         }
         if let Some(ca) = &self.ca {
+            // The library reads it without a bound.
+            read_small(ca)?;
             options = options.add_root_certificates(ca.clone()).require_tls(true);
         }
         let connected = options.name("archistar-fleet").connect(&self.url).await;

@@ -1,11 +1,10 @@
 //! A bitstream, and the description by which orders and slots name it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use archistar_fpga::Fabric;
+use archistar_service::read_at_most;
 use openssl::sha::sha512;
 use serde::{Deserialize, Serialize};
 
@@ -48,10 +47,4 @@ pub fn read_bitstream(path: &Path) -> anyhow::Result<Vec<u8>> {
         anyhow::Ok(bitstream)
     };
     read().with_context(|| path.display().to_string())
-}
-
-pub fn read_at_most(path: &Path, bytes: u64) -> std::io::Result<Vec<u8>> {
-    let (file, mut content) = (File::open(path)?, Vec::new());
-    content.reserve(file.metadata()?.len().min(bytes) as usize);
-    file.take(bytes).read_to_end(&mut content).map(|_| content)
 }

@@ -7,11 +7,8 @@ use openssl::md_ctx::MdCtx;
 use openssl::pkey::{KeyType, PKey, Private, Public};
 use zeroize::Zeroizing;
 
-use crate::configuration::read_at_most;
-
 /// An image's signature has another, so neither passes for the other.
 const CONTEXT: &[u8] = b"archistar fleet 1";
-const MAX_KEY_FILE_BYTES: u64 = 1 << 16;
 
 pub struct SigningKey(PKey<Private>);
 
@@ -55,7 +52,7 @@ fn read_key<T>(
     half: &str,
     parse: impl FnOnce(&[u8]) -> Option<PKey<T>>,
 ) -> anyhow::Result<PKey<T>> {
-    let pem = read_at_most(path, MAX_KEY_FILE_BYTES).with_context(|| path.display().to_string())?;
+    let pem = archistar_service::read_small(path)?;
     parse(&Zeroizing::new(pem)).filter(|key| key.is_a(KeyType::ML_DSA_65)).with_context(|| {
         format!("{} is no ML-DSA-65 {half} key from `archistar sign --new-key`", path.display())
     })

@@ -7,11 +7,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use archistar_service::read_at_most;
 use archistar_service::{parse_json, write_private};
 use archistar_version::Versions;
 use serde::{Deserialize, Serialize};
 
-use crate::configuration::{Configuration, MAX_BITSTREAM_BYTES, read_at_most};
+use crate::configuration::{Configuration, MAX_BITSTREAM_BYTES};
 use crate::message::Slot;
 
 pub const SLOTS: u8 = 16;

@@ -1,7 +1,7 @@
 //! Starts everything that a configuration asks for.
 
 use std::fmt::Display;
-use std::fs::{self, DirBuilder};
+use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 
@@ -110,7 +110,7 @@ fn storage_key(config: &Config) -> anyhow::Result<StorageKey> {
         randomness.read_exact(&mut *key)?;
         write_private(path, &*key)?;
     }
-    let bytes = Zeroizing::new(fs::read(path).with_context(|| path.display().to_string())?);
+    let bytes = Zeroizing::new(archistar_service::read_small(path)?);
     let key = <[u8; 32]>::try_from(&bytes[..]);
     Ok(key.map_err(|_| anyhow!("{}: a storage key has 32 bytes", path.display()))?.into())
 }

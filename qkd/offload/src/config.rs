@@ -15,6 +15,7 @@ const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 7600);
 /// The longest common name in a certificate.
 const MAX_TENANT_BYTES: usize = 64;
+const MAX_THREADS: u16 = 1024;
 
 /// The one tenant of a service that asks for no certificates.
 pub const ANONYMOUS: &str = "anonymous";
@@ -85,6 +86,8 @@ impl Config {
 
     pub fn check(&self) -> anyhow::Result<()> {
         self.operator.as_deref().map(check_operator).transpose()?;
+        let threads = self.threads.map_or(1, NonZeroU16::get);
+        ensure!(threads <= MAX_THREADS, "threads is {threads}; choose 1 to {MAX_THREADS}");
         ensure!(
             self.tls.iter().all(|tls| tls.certificate.is_some() && tls.key.is_some()),
             "[tls] needs the service's `certificate` and `key`"

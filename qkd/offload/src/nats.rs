@@ -51,8 +51,11 @@ pub async fn connect(config: &NatsConfig) -> anyhow::Result<Client> {
         .subscription_capacity(MAX_PENDING_MESSAGES)
         .client_capacity(MAX_PENDING_MESSAGES);
     if let Some(path) = &config.token_file {
-        let token = std::fs::read_to_string(path).with_context(|| path.display().to_string())?;
-        options = options.token(token.trim().into());
+        options = options.token(archistar_service::read_small_text(path)?.trim().into());
+    }
+    // The library reads these without a bound.
+    for path in [&config.ca, &config.certificate, &config.key].into_iter().flatten() {
+        archistar_service::read_small(path)?;
     }
     if let Some(ca) = config.ca.clone() {
         options = options.add_root_certificates(ca).require_tls(true);

@@ -211,7 +211,7 @@ impl Service {
     async fn follow(self: Arc<Self>, file: PathBuf) {
         let mut seen = None;
         loop {
-            let content = Some(std::fs::read(&file).ok());
+            let content = Some(archistar_service::read_small(&file).ok());
             if seen != content {
                 match Config::read(&file) {
                     Ok(config) if config.knows_tenants() == self.verifier.is_some() => {

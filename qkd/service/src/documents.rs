@@ -1,14 +1,14 @@
 //! TOML and JSON. A document's `version` is checked first, since a newer one has other fields.
 
 use std::fmt::Display;
-use std::fs;
 use std::path::Path;
 
-use anyhow::Context;
 use archistar_version::Versions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
+
+use crate::{read_at_most, read_small_text};
 
 /// That of all TOML files. It is also the operator's commitment: a program writes the stored
 /// formats that go with its configuration's version, even if it knows newer ones.
@@ -17,13 +17,17 @@ const CONFIGURATION: Versions = Versions::new("the file", 1..=1);
 /// Reads a TOML file, less its `version`; a file without one has version 1 for good. An error names
 /// the line but does not show it, since it may hold a secret.
 pub fn read_config<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
-    let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
+    parse_config(path, &read_small_text(path)?)
+}
+
+/// The same, for the `text` of a file that has been read.
+pub fn parse_config<T: DeserializeOwned>(path: &Path, text: &str) -> anyhow::Result<T> {
     let located = |error: toml::de::Error| {
         config_error(path, error.span().map_or(0, |span| span.start), error.message())
     };
-    let mut table = DeTable::parse(&text).map_err(|error| {
+    let mut table = DeTable::parse(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
-        config_error(path, offset, format!("{}{}", error.message(), pasting_hint(&text, offset)))
+        config_error(path, offset, format!("{}{}", error.message(), pasting_hint(text, offset)))
     })?;
     if let Some(version) = table.get_mut().remove("version") {
         let offset = version.span().start;
@@ -55,8 +59,8 @@ pub fn config_text(content: &impl Serialize) -> anyhow::Result<String> {
 
 /// An error that names the line of `path` in which the byte at `offset` lies.
 pub fn config_error(path: &Path, offset: usize, reason: impl Display) -> anyhow::Error {
-    let text = fs::read(path).unwrap_or_default();
-    let line = text.iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1;
+    let before = read_at_most(path, offset as u64).unwrap_or_default();
+    let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
     anyhow::anyhow!("{}:{line}: {reason}", path.display())
 }
 
@@ -74,7 +78,7 @@ pub fn parse_json<T: DeserializeOwned>(text: &[u8], known: Versions) -> anyhow::
 fn a_pasted_character_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let refusal = |line: &str| {
-        fs::write(file.path(), format!("# \u{a0}\n{line}\n")).unwrap();
+        std::fs::write(file.path(), format!("# \u{a0}\n{line}\n")).unwrap();
         read_config::<toml::Table>(file.path()).unwrap_err().to_string()
     };
     assert!(refusal("port =\u{a0}1").contains("no-break space"));

@@ -1,6 +1,7 @@
 //! What every Archistar program needs: configuration, logs, signals and private files.
 
 mod documents;
+mod small;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -12,7 +13,8 @@ use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-pub use self::documents::{config_error, config_text, parse_json, read_config};
+pub use self::documents::{config_error, config_text, parse_config, parse_json, read_config};
+pub use self::small::{read_at_most, read_small, read_small_text};
 
 /// Runs a program. An error becomes a message with its causes and a failing exit code. Logs go to
 /// standard error, filtered by `ARCHISTAR_LOG`, and as JSON if `ARCHISTAR_LOG_FORMAT` is `json`.

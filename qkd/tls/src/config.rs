@@ -1,10 +1,11 @@
 //! An endpoint's settings, and the OpenSSL context that they make.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use archistar_service::{read_small, read_small_text};
 use openssl::nid::Nid;
+use openssl::pkey::PKey;
 use openssl::provider::Provider;
 use openssl::ssl::{
     SslAcceptor, SslContext, SslContextBuilder, SslFiletype, SslMethod, SslOptions,
@@ -14,6 +15,7 @@ use openssl::x509::store::X509Lookup;
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509Crl, X509NameRef};
 use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
 
 use crate::Expiry;
 
@@ -104,10 +106,12 @@ impl Tls {
         let chain = read_certificates(certificate)?;
         let name = certificate.display();
         context.set_certificate_chain_file(certificate).with_context(|| name.to_string())?;
-        context
-            .set_private_key_file(key, SslFiletype::PEM)
+        let unreadable = || format!("{}: cannot read the PEM key of {name}", key.display());
+        let pem = Zeroizing::new(read_small(key).with_context(unreadable)?);
+        PKey::private_key_from_pem(&pem)
+            .and_then(|key| context.set_private_key(&key))
             .and_then(|()| context.check_private_key())
-            .with_context(|| format!("{}: cannot read the PEM key of {name}", key.display()))?;
+            .with_context(unreadable)?;
         Expiry::earliest(certificate, chain.iter().map(|link| link.not_after()))
     }
 
@@ -135,7 +139,7 @@ impl Tls {
         let store = context.cert_store_mut();
         store.set_flags(X509VerifyFlags::CRL_CHECK)?;
         let mut read = || {
-            let text = fs::read_to_string(crl)?;
+            let text = read_small_text(crl)?;
             store.add_lookup(X509Lookup::file())?.load_crl_file(crl, SslFiletype::PEM)?;
             let blocks = text.split_inclusive(CRL_END).filter(|block| block.ends_with(CRL_END));
             let lists = blocks.map(|block| X509Crl::from_pem(block.as_bytes()));
@@ -149,7 +153,7 @@ impl Tls {
 
 /// The certificates in a file, of which there is at least one.
 pub(crate) fn read_certificates(path: &Path) -> anyhow::Result<Vec<X509>> {
-    let pem = fs::read(path).with_context(|| path.display().to_string())?;
+    let pem = read_small(path)?;
     let certificates = X509::stack_from_pem(&pem).ok().filter(|found| !found.is_empty());
     certificates.with_context(|| format!("{}: cannot read a PEM certificate", path.display()))
 }

@@ -28,7 +28,8 @@ impl LineParser for Csv {
             self.columns = Columns::of_header(line);
             self.title_lines += 1;
             let hopeless = self.columns.is_none() && self.title_lines > MAX_TITLE_LINES;
-            return if hopeless { Err(NO_HEADER.into()) } else { Ok(None) };
+            let refusal = || format!("after {MAX_TITLE_LINES} title rows, {NO_HEADER}");
+            return if hopeless { Err(refusal()) } else { Ok(None) };
         };
         let fields = fields(line, columns.separator);
         // A comment needs its space: "#N/A" is a spreadsheet's mark for a lost value.

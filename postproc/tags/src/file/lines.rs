@@ -36,8 +36,13 @@ impl<P: LineParser> Lines<P> {
     }
 
     fn decode(&mut self, line: &[u8], cut: bool) -> Result<Option<Event>, String> {
-        if line.contains(&0) || line.len() > MAX_LINE_BYTES {
-            return Err("this is not text; name its format: a1, a1-legacy or qutag".into());
+        const ADVICE: &str = "name its format: a1, a1-legacy or qutag";
+        if line.contains(&0) {
+            return Err(format!("this is not text; {ADVICE}"));
+        }
+        if line.len() > MAX_LINE_BYTES {
+            let kib = MAX_LINE_BYTES >> 10;
+            return Err(format!("a line has at most {kib} KiB; if this is not text, {ADVICE}"));
         }
         let line = String::from_utf8_lossy(line);
         let line = line.trim_end_matches(CONTROL_Z);

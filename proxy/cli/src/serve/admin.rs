@@ -135,7 +135,9 @@ async fn send(stream: &mut UnixStream, content: impl Serialize) -> anyhow::Resul
 
 async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> anyhow::Result<T> {
     let mut message = Vec::new();
-    stream.take(MAX_MESSAGE_BYTES).read_to_end(&mut message).await?;
+    stream.take(MAX_MESSAGE_BYTES + 1).read_to_end(&mut message).await?;
+    let mib = MAX_MESSAGE_BYTES >> 20;
+    ensure!(message.len() as u64 <= MAX_MESSAGE_BYTES, "a message has at most {mib} MiB");
     ensure!(!message.is_empty(), "the other end of the admin socket has stopped");
     Ok(archistar_service::parse_json::<Envelope<T>>(&message, VERSIONS)?.content)
 }

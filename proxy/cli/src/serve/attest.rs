@@ -1,12 +1,11 @@
 //! `archistar-proxy attest`, and the file of tickets that `audit --tickets` writes for it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use archistar_audit::{Node, Ticket};
 use archistar_custody::{Attestation, attest};
-use archistar_service::{parse_json, read_config, write_private};
+use archistar_service::{parse_json, read_config, read_small_text, write_private};
 use archistar_vault as vault;
 use archistar_version::Versions;
 use serde::{Deserialize, Serialize};
@@ -44,14 +43,14 @@ pub fn write_tickets(path: &Path, tickets: Vec<Ticket>) -> anyhow::Result<()> {
 }
 
 fn read_tickets(path: &Path) -> anyhow::Result<Vec<Ticket>> {
-    let text = fs::read_to_string(path)?;
-    Ok(parse_json::<Tickets>(text.trim_start_matches('\u{feff}').as_bytes(), VERSIONS)?.tickets)
+    let text = read_small_text(path)?;
+    let parsed = parse_json::<Tickets>(text.trim_start_matches('\u{feff}').as_bytes(), VERSIONS);
+    Ok(parsed.with_context(|| path.display().to_string())?.tickets)
 }
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let tickets =
-            read_tickets(&self.tickets).with_context(|| self.tickets.display().to_string())?;
+        let tickets = read_tickets(&self.tickets)?;
         let open = |mut store: Store| {
             store.tls = store.tls.relative_to(super::folder_of(&self.config));
             let vault::Store { id, name, computational, its } = store.open()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
-use archistar_service::{config_text, read_config, write_private};
+use archistar_service::{config_text, parse_config, write_private};
 use archistar_topology::{Exposure, Route, Site};
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,12 @@ pub(super) struct Record {
 impl Record {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         let path = folder.join(FILE);
-        if path.exists() { read_config(&path) } else { Ok(Self::default()) }
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        // It holds every route, so a large network's is no small file.
+        let text = std::fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+        parse_config(&path, &text)
     }
 
     pub fn write(&self, folder: &Path) -> anyhow::Result<()> {
