@@ -1,5 +1,5 @@
 //! `archistar-fleet`: a head that sends designs and jobs to boards, and the boards' agent.
-//! `docs/coprocessors.md` describes both.
+//! `docs/fleet.md` describes both.
 
 mod board;
 mod config;
