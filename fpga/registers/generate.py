@@ -86,7 +86,6 @@ class Register:
     offset: int
     count: int | None
     fields: list[Field]
-    readable: bool
     writable: bool
     external: bool
     tells_reads: bool
@@ -145,7 +144,6 @@ def read_register(node: Node) -> Register:
         offset=node.raw_address_offset,
         count=count,
         fields=[read_field(field, node) for field in node.fields()],
-        readable=node.has_sw_readable,
         writable=node.has_sw_writable,
         external=node.external,
         tells_reads=any(field.get_property("swacc") for field in node.fields()),

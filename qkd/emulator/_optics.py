@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from ._presets import PRESETS
+from ._ranges import require_within
 
 Delays = tuple[float, float, float, float]
 ByIntensity = tuple[float, float, float]
@@ -134,7 +135,7 @@ class Optics:
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
-            require_within(name, getattr(self, name), least, most)
+            require_within(name, getattr(self, name), least, most, whole=name == "period_ps")
         for name, (length, what, least, most) in _LISTS.items():
             values = getattr(self, name)
             if not isinstance(values, list | tuple) or len(values) != length:
@@ -145,8 +146,6 @@ class Optics:
         for name in _SWITCHES:
             if not isinstance(value := getattr(self, name), bool):
                 raise ValueError(f"{name} is {value!r}; it must be true or false")
-        if not isinstance(self.period_ps, int):
-            raise ValueError(f"period_ps is {self.period_ps!r}; it must be an integer")
         if not math.isclose(total := sum(self.probabilities), 1):
             raise ValueError(f"probabilities add up to {total:g}; they must add up to 1")
 
@@ -199,8 +198,3 @@ class Optics:
         for name in settings.keys() - known:
             raise ValueError(f"unknown emulation setting {name!r}; choose from {', '.join(known)}")
         return replace(self, **settings)
-
-
-def require_within(name: str, value: object, least: float, most: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
-        raise ValueError(f"{name} is {value!r}; it must be a number from {least:g} to {most:g}")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ..emulator._optics import require_within
+from ..emulator._ranges import require_within
 from ..emulator.theory import binary_entropy
 
 # As in the flowgraph.

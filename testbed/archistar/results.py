@@ -1,4 +1,4 @@
-"""What a run measured."""
+"""What a run of the demo measured."""
 
 from dataclasses import dataclass
 

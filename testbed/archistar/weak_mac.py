@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import postproc
+from .emulator._ranges import require_within
 
 __all__ = ["Forgery", "Outcome", "simulate"]
 
@@ -77,9 +78,9 @@ def simulate(
     """
     if authentication not in get_args(Authentication):
         raise ValueError(f"authentication is {authentication!r}; choose weak or wegman-carter")
-    _require_within("signals", signals, int, MIN_SIGNALS, MAX_SIGNALS)
-    _require_within("hash_bits", hash_bits, int, MIN_HASH_BITS, MAX_HASH_BITS)
-    _require_within("qber", qber, float, 0, 0.5)
+    require_within("signals", signals, MIN_SIGNALS, MAX_SIGNALS, whole=True)
+    require_within("hash_bits", hash_bits, MIN_HASH_BITS, MAX_HASH_BITS, whole=True)
+    require_within("qber", qber, 0, 0.5)
     rng = np.random.default_rng(seed)
     eve = _Attacker(rng, hash_bits) if attacked else None
     channel = _Channel(rng, hash_bits if authentication == "weak" else None, eve)
@@ -255,9 +256,3 @@ def _coins(rng: np.random.Generator, count: int) -> Bits:
 
 def _random_photons(rng: np.random.Generator, count: int) -> _Photons:
     return _Photons(_coins(rng, count), _coins(rng, count))
-
-
-def _require_within(name: str, value: float, kind: type, least: float, most: float) -> None:
-    if not isinstance(value, (int, kind)) or not least <= value <= most:
-        number = "an integer" if kind is int else "a number"
-        raise ValueError(f"{name} is {value!r}; it must be {number} from {least:g} to {most:g}")

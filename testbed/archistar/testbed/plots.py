@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ..pages import as_url
 from .measures import Reading
+from .runner import Results
 
-Results = dict[str, Any]
 Plot = tuple[str, str]
 """A title, and an image as a URL."""
 
