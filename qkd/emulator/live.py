@@ -5,12 +5,14 @@ import asyncio
 import contextlib
 import json
 import math
+import signal
 import sys
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from ..postproc import TagEncoder
+from ..postproc._feed import host_and_port
 from ._control import read_changes
 from ._entangled import Emulator
 from ._optics import Optics
@@ -32,9 +34,10 @@ async def feed(
 
     The tags come as fast as the nodes take them or, if `paced`, no faster than real time.
     """
+    ports = list(map(host_and_port, addresses))
     while True:
         try:
-            await _feed_once(addresses, _stretches(optics, paced, control))
+            await _feed_once(ports, _stretches(optics, paced, control))
         except* OSError:
             await asyncio.sleep(_RECONNECT_PAUSE_S)
 
@@ -62,14 +65,15 @@ async def _stretches(
         await asyncio.sleep(due_s - time.monotonic())
 
 
-async def _feed_once(addresses: list[str], stretches: AsyncIterator[tuple[Tags, Tags]]) -> None:
+async def _feed_once(
+    addresses: list[tuple[str, int]], stretches: AsyncIterator[tuple[Tags, Tags]]
+) -> None:
     encoders = [TagEncoder(emulated=True) for _ in addresses]
     queues = [asyncio.Queue[bytes](_LEAD_STRETCHES) for _ in addresses]
     async with contextlib.AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
         connections = []
-        for address in addresses:
-            host, _, port = address.rpartition(":")
-            connect = asyncio.open_connection(host.strip("[]"), int(port))
+        for host, port in addresses:
+            connect = asyncio.open_connection(host, port)
             reader, writer = await asyncio.wait_for(connect, _CONNECT_TIMEOUT_S)
             stack.callback(writer.transport.abort)
             connections.append((reader, writer))
@@ -103,6 +107,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the way to end it, not a fault.
     parser = _parser()
     arguments = parser.parse_intermixed_args()
     if not isinstance(arguments.table, dict):

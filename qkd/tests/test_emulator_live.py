@@ -86,3 +86,8 @@ def test_wrong_changes_are_refused(tmp_path):
     command = [sys.executable, "-m", "archistar.emulator.live", "127.0.0.1:1", "127.0.0.1:1"]
     done = subprocess.run([*command, '{"cut": 1}'], capture_output=True, text=True, check=False)
     assert done.stderr == "error: cut is 1; it must be true or false\n"
+
+
+def test_an_address_without_a_port_is_refused():
+    with pytest.raises(ValueError, match=r"'127\.0\.0\.1' is not a tag port's address"):
+        asyncio.run(live.feed(["127.0.0.1:1", "127.0.0.1"], Optics()))

@@ -41,7 +41,7 @@ class Feed:
     """
 
     def __init__(self, address: str | tuple[str, int], emulated: bool = False) -> None:
-        self._address = _host_and_port(address) if isinstance(address, str) else address
+        self._address = host_and_port(address) if isinstance(address, str) else address
         self._encoder = TagEncoder(emulated)
         try:
             self._socket = socket.create_connection(self._address)
@@ -85,7 +85,7 @@ class Feed:
         return ConnectionError(f"tag port {host}:{port}: {error}; is the node running?")
 
 
-def _host_and_port(address: str) -> tuple[str, int]:
+def host_and_port(address: str) -> tuple[str, int]:
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
         if parts.hostname and parts.port:
