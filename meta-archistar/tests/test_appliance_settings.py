@@ -1,6 +1,7 @@
 """`archistar provision` with an appliances.toml beside the topology."""
 
 import codecs
+import json
 import subprocess
 import tomllib
 
@@ -76,7 +77,11 @@ def test_the_bundle_gets_its_units_files(tmp_path):
     assert not (site / "appliance/rsyslog.conf").exists()
 
     # A replacement keeps the MAC address, and not the key that a thief may hold.
-    provision(tmp_path, "--replace", "hospital")
+    printed = json.loads(provision(tmp_path, "--replace", "hospital", "--json").stdout)
+    shown = printed["sites"][0]
+    assert printed.keys() == {"sites", "new_certificates"}
+    assert shown.keys() == {"name", "role", "folder", "new_seeds", "console", "warnings"}
+    assert shown["folder"] == "sites/hospital" and shown["new_seeds"] > 0
     assert known_hosts.read_text() != first
     assert (site / "appliance/10-main.network").read_text() == files["10-main.network"]
 

@@ -31,7 +31,7 @@ def run(files: Sequence[Path], buckets: Sequence[str], out: Path, console: Conso
     """Stores `files` at the first hospital, stops a data centre, and reads them at the second."""
     files = files or [_sample_image()]
     _check_files(files)
-    with _network(out, _FIRST_KEY_BITS, console) as network:
+    with _network(out, _FIRST_KEY_BITS, console, hospitals=2) as network:
         sender, receiver = (site["name"] for site in sites_with(network.plan, "hospital")[:2])
         stopped = sites_with(network.plan, "data-centre")[0]["name"]
         jobs = [(file, bucket) for bucket in buckets for file in files]
@@ -61,7 +61,7 @@ def run(files: Sequence[Path], buckets: Sequence[str], out: Path, console: Conso
 def serve(out: Path, console: Console) -> None:
     """Keeps the network up until this process is interrupted."""
     endpoints = out / "endpoints.json"
-    with _network(out, _SERVING_KEY_BITS, console) as network:
+    with _network(out, _SERVING_KEY_BITS, console, hospitals=1) as network:
         try:
             write_private(endpoints, json.dumps(network.endpoints(), indent=2) + "\n")
             for site in sites_with(network.plan, "hospital"):
@@ -76,11 +76,13 @@ def serve(out: Path, console: Console) -> None:
 
 
 @contextmanager
-def _network(out: Path, key_bits: int, console: Console) -> Iterator[Network]:
+def _network(out: Path, key_bits: int, console: Console, hospitals: int) -> Iterator[Network]:
     with claim(out):
         # One that a killed run left behind would point at nothing.
         (out / "endpoints.json").unlink(missing_ok=True)
-        with Network(_place_topology(out), out) as network:
+        with Network(topology := _place_topology(out), out) as network:
+            if len(sites_with(network.plan, "hospital")) < hospitals:
+                raise ArchistarError(f"{topology} has too few hospitals; this takes {hospitals}")
             what = f"distil key on {len(network.plan['links'])} emulated links"
             columns = TextColumn(what), BarColumn(), TimeElapsedColumn()
             with Progress(*columns, console=console) as progress:

@@ -9,6 +9,7 @@ from importlib import resources
 import boto3
 import pydicom
 import pytest
+import tomli_w
 from botocore.config import Config
 from command_line import archistar, children, finish, is_running, stat, until
 
@@ -58,6 +59,7 @@ def test_files_arrive_and_the_report_shows_them(tmp_path):
     results = json.loads(
         finish(archistar("demo", "--json", "--out", out, *(tmp_path / n for n in contents)))
     )
+    assert results.keys() == {"report", "sender", "receiver", "stopped", "transfers", "links"}
     assert [file["bucket"] for file in results["transfers"]] == ["bulk", "bulk"]
     for name, content in contents.items():
         assert (out / "received" / name).read_bytes() == content
@@ -83,6 +85,17 @@ def test_bad_arguments_get_a_message_before_anything_starts(tmp_path):
     assert "2 files are called scan" in finish(archistar("demo", *twins, "--out", out), 1)
     assert "takes no FILE" in finish(archistar("demo", twins[0], "--serve", "--out", out), 1)
     assert not out.exists()
+
+
+def test_sending_files_takes_two_hospitals(tmp_path):
+    roles = {"ward": "hospital", "north": "data-centre", "south": "data-centre"}
+    sites = [{"name": name, "role": role, "host": "127.0.0.1"} for name, role in roles.items()]
+    for number, site in enumerate(sites):
+        site["port"] = 7400 + 100 * number
+    links = [{"ends": ["ward", store]} for store in ("north", "south")]
+    topology = {"generation": 1, "threshold": 2, "site": sites, "link": links}
+    (tmp_path / "topology.toml").write_text(tomli_w.dumps(topology))
+    assert "too few hospitals" in finish(archistar("demo", "--out", tmp_path), 1)
 
 
 def test_ctrl_c_leaves_no_process_behind(tmp_path):

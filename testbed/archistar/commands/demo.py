@@ -42,7 +42,9 @@ def _run(arguments: argparse.Namespace) -> None:
     page = arguments.out.resolve() / "report.html"
     report.write(results, page)
     if arguments.json:
-        print(json.dumps({"report": str(page), **dataclasses.asdict(results)}))
+        fields = dataclasses.asdict(results)
+        del fields["plan"]  # It is internal, and what is printed here is promised.
+        print(json.dumps({"report": str(page), **fields}))
         return
     table = Table(LINK_COLUMNS[0], *(Column(name, justify="right") for name in LINK_COLUMNS[1:]))
     for link in results.links:

@@ -3,8 +3,9 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
-from ..provision import provision
+from ..provision import Plan, Site, provision
 from . import Commands, add_command
 
 
@@ -50,15 +51,28 @@ def _run(arguments: argparse.Namespace) -> None:
     )
     if units:
         appliance_files.write(arguments.out, units, [*arguments.replace, *arguments.revoke])
+    sites = [_summary(site, plan, arguments.out) for site in plan["sites"]]
     if arguments.json:
-        print(json.dumps(plan))
+        print(json.dumps({"sites": sites, "new_certificates": plan["certified"]}))
         return
-    for site in plan["sites"]:
-        seeds = sum(site["name"] in ends for ends in plan["seeded"])
-        print(f"{arguments.out / site['name']}: {site['role']}, {seeds} new seeds")
+    for site in sites:
+        print(f"{site['folder']}: {site['role']}, {site['new_seeds']} new seeds")
         if site["console"]:
-            print(f"  console: http://{site['console']} at the site; the login is in gateway.toml")
-        if site["offloaded_links"] == []:
-            print("  warning: it has no decoding to offload; name it second in a link's ends")
+            print(f"  console: {site['console']} at the site; the login is in gateway.toml")
+        for warning in site["warnings"]:
+            print(f"  warning: {warning}")
     if plan["certified"]:
         print(f"new certificates: {', '.join(plan['certified'])}")
+
+
+def _summary(site: Site, plan: Plan, out: Path) -> dict[str, Any]:
+    """What the administrator needs to know of a site. The rest of the plan is internal."""
+    idle = "it has no decoding to offload; name it second in a link's ends"
+    return {
+        "name": site["name"],
+        "role": site["role"],
+        "folder": str(out / site["name"]),
+        "new_seeds": sum(site["name"] in ends for ends in plan["seeded"]),
+        "console": site["console"] and f"http://{site['console']}",
+        "warnings": [idle] if site["offloaded_links"] == [] else [],
+    }
