@@ -30,6 +30,8 @@ class Parties:
     that nobody can listen on the way to any party.
     """
 
+    urls: list[str]
+    """As they were given, or as `local_parties` chose them."""
     level: Level
     """`its` if this client and all parties declare their channels physically secure."""
 

@@ -7,6 +7,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
@@ -195,6 +196,25 @@ def test_a_party_takes_no_randomness_from_a_plain_file():
     command = ["archistar", "party", "0", "--operator=a", f"--listen={listen}", "--peers", *peers]
     done = subprocess.run([*command, f"--randomness={__file__}"], capture_output=True, timeout=60)
     assert done.returncode == 1 and b"gives the same bytes" in done.stderr
+
+
+@pytest.mark.slow
+def test_parties_refuse_one_that_speaks_only_a_newer_version():
+    addresses = free_addresses(6)
+    with ExitStack() as stack:
+        processes = []
+        for index, version in enumerate([1, 1, 2]):
+            program = f"from archistar.mpc import _wire; _wire.VERSION = {version}\n"
+            program += "from archistar.cli import main; main()"
+            command = [sys.executable, "-c", program, "party", str(index), f"--operator={index}"]
+            command += ["--listen", addresses[index], "--peers", *addresses[3:]]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            processes.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        outputs = [process.communicate(timeout=120) for process in processes[:2]]
+    assert not any(ready for ready, _ in outputs)
+    # The other may first notice that this one has gone.
+    assert any(b"has the newer version 2" in complaint for _, complaint in outputs)
 
 
 @pytest.mark.slow
