@@ -63,14 +63,14 @@ def eventually(check, seconds=10):
 class Signer(S3SigV4Auth):
     """Signs whatever the request gives as its payload's hash."""
 
-    def __init__(self, payload):
-        super().__init__(CREDENTIALS, "s3", "us-east-1")
+    def __init__(self, payload, credentials=CREDENTIALS):
+        super().__init__(credentials, "s3", "us-east-1")
         self.payload = lambda request: payload
 
 
-def signed(method, url, headers=(), payload="UNSIGNED-PAYLOAD"):
+def signed(method, url, headers=(), payload="UNSIGNED-PAYLOAD", credentials=CREDENTIALS):
     request = AWSRequest(method, url, dict(headers))
-    Signer(payload).add_auth(request)
+    Signer(payload, credentials).add_auth(request)
     return request
 
 

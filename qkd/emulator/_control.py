@@ -7,6 +7,8 @@ from tempfile import TemporaryDirectory
 
 from ._optics import Optics
 
+_MAX_KIB = 64
+
 
 def steer(control: Path, changes: Mapping[str, object]) -> None:
     """Changes the settings of the live emulator that watches `control`. Earlier changes stay."""
@@ -20,11 +22,15 @@ def steer(control: Path, changes: Mapping[str, object]) -> None:
 def read_changes(control: Path) -> dict[str, object]:
     """All changes so far."""
     try:
-        changes = json.loads(control.read_bytes())
+        with control.open("rb") as file:
+            text = file.read((_MAX_KIB << 10) + 1)
+        if len(text) > _MAX_KIB << 10:
+            raise ValueError(f"a control file has at most {_MAX_KIB} KiB")
+        changes = json.loads(text)
         if not isinstance(changes, dict):
             raise ValueError("it must hold one JSON object")
     except FileNotFoundError:
         return {}
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{control}: {error}") from None
     return changes

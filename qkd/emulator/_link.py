@@ -16,6 +16,7 @@ STRETCH_EVENTS = 32_768  # Few enough for the working arrays to stay in the cach
 CLOCK_START_S = 1e-3  # Keeps the first times positive, whatever the delays.
 LONGEST_STRETCH_S = 0.25
 _LONGEST_RUN_S = 1e6  # The clicks' integers hold 26 days, the clocks' offset included.
+_TOO_LONG = f"one run is limited to {_LONGEST_RUN_S:,.0f} seconds"
 
 Record = TypeVar("Record")
 
@@ -42,10 +43,16 @@ class Link(ABC, Generic[Record]):
         """Alice's and Bob's records for the next `seconds`, in short stretches."""
         if not seconds >= 0:
             raise ValueError(f"cannot emulate {seconds} seconds")
-        left_ps = round(seconds * 1e12) if seconds < _LONGEST_RUN_S else math.inf
+        if seconds == math.inf:
+            return self._stretches(math.inf)
+        if self._now_ps * 1e-12 + seconds > _LONGEST_RUN_S:
+            raise ValueError(_TOO_LONG)
+        return self._stretches(round(seconds * 1e12))
+
+    def _stretches(self, left_ps: float) -> Iterator[tuple[Record, Tags]]:
         while length_ps := self._stretch_ps(min(left_ps, LONGEST_STRETCH_S * 1e12)):
             if self._now_ps >= _LONGEST_RUN_S * 1e12:
-                raise ValueError(f"one run is limited to {_LONGEST_RUN_S:.0f} seconds")
+                raise ValueError(_TOO_LONG)
             stretch = self._emit(length_ps)
             self._polarisation.wander(self._rng, self._optics, length_ps * 1e-12)
             self._now_ps += length_ps
@@ -53,7 +60,7 @@ class Link(ABC, Generic[Record]):
             yield stretch
 
     def _whole(self, seconds: float) -> tuple[list[Record], list[Tags]]:
-        stretches = list(self.stream(seconds)) if 0 < seconds < _LONGEST_RUN_S else []
+        stretches = list(self.stream(seconds)) if 0 < seconds < math.inf else []
         if not stretches:
             raise ValueError(f"cannot record {seconds} seconds")
         return [alice for alice, _ in stretches], [bob for _, bob in stretches]

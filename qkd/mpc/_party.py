@@ -87,6 +87,8 @@ class _Party:
         )
 
     async def admit(self, request: web.Request) -> web.Response:
+        if (length := request.content_length or 0) > MAX_BODY_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, length)
         if self._open_requests == _MAX_OPEN_REQUESTS:
             raise web.HTTPServiceUnavailable(text="too many frames are open; try again later")
         self._open_requests += 1

@@ -42,9 +42,9 @@ def jobs_of(bits, qber, seed=0):
     return jobs
 
 
-def post(url, body):
+def post(url, body, headers=()):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
-    connection.request("POST", "/v1/decode-shares", body)
+    connection.request("POST", "/v1/decode-shares", body, dict(headers))
     response = connection.getresponse()
     return response.status, response.read().decode()
 
@@ -144,6 +144,7 @@ def test_bad_requests_are_refused_and_do_no_harm(parties):
         parties._request(parties.urls[0], "/v2/party", None)
     assert post(parties.urls[1], "[" * 100_000)[0] == 400
     assert post(parties.urls[1], " " * 140_000)[0] == 413
+    assert post(parties.urls[1], None, {"Content-Length": 10**12})[0] == 413
     answers = post_all(parties.urls, [good, good, good | {"bits": job.bits - 1}])
     assert [status for status, _ in answers] == [409] * 3
     assert np.array_equal(parties.decode(job), job.decode())

@@ -1,4 +1,4 @@
-"""Reading TOML, and writing files that appear whole or not at all."""
+"""Reading small files, and writing files that appear whole or not at all."""
 
 import tomllib
 from collections.abc import Iterator
@@ -9,11 +9,27 @@ from typing import Any
 
 from .errors import ArchistarError
 
+_MAX_SMALL_MIB = 16  # As in the Rust programs.
+
+
+def read_small(path: Path) -> bytes:
+    """Reads a configuration, a key or the like. A recording or a device may be named by mistake."""
+    max_bytes = _MAX_SMALL_MIB << 20
+    with path.open("rb") as file:
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise ArchistarError(
+            f"{path}: such a file has at most {_MAX_SMALL_MIB} MiB; is it the right one?"
+        )
+    return content
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Reads a file that people may edit. An error does not show the line: it may hold a secret."""
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(read_small(path).decode("utf-8-sig"))
+    except RecursionError:
+        raise ArchistarError(f"{path}: its values are nested too deeply") from None
     except UnicodeDecodeError:
         raise ArchistarError(f"{path} is not UTF-8; save it as such") from None
     except tomllib.TOMLDecodeError as error:

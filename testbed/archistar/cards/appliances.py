@@ -25,7 +25,7 @@ from pydantic import (
 
 from .. import versions
 from ..errors import ArchistarError
-from ..files import read_toml
+from ..files import read_small, read_toml
 
 FILE_NAME = "appliances.toml"
 _SERVER = re.compile(r"(?:([a-z0-9][a-z0-9.-]*)|\[([0-9a-f:.]+)\])(?::([0-9]{1,5}))?", re.I | re.A)
@@ -79,7 +79,7 @@ def _text(value: object) -> str:
 def _pem_file(name: str, info: ValidationInfo) -> str:
     assert info.context, "the folder of the settings"
     try:
-        return Path(info.context, name).read_text(encoding="utf-8-sig")
+        return read_small(Path(info.context, name)).decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
         raise ValueError(error.strerror) from None
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from .. import versions
 from ..errors import ArchistarError
+from ..files import read_small
 
 VERSION = 1
 """That of a bundle's layout, and of the data partition that a unit makes of it."""
@@ -52,7 +53,7 @@ def pack(site: Path, room_bytes: int) -> bytes:
     if not site.exists():
         raise ArchistarError(f"there is no site bundle {site}; `archistar provision` makes them")
     try:
-        with tarfile.open(site) as archive:
+        with tarfile.open(fileobj=io.BytesIO(read_small(site))) as archive:
             return _pack(site, _list(site, archive), room_bytes)
     except (tarfile.TarError, EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error):
         raise ArchistarError(f"{site} is neither a site's folder nor a whole tar of one") from None

@@ -11,13 +11,11 @@ from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PrivateKey, M
 
 from .. import versions
 from ..errors import ArchistarError
-from ..files import draft, write_private
+from ..files import draft, read_small, write_private
 
 DIGEST = "sha512"
 _VERSION = 1
 _CONTEXT = b"archistar image 1"
-# Keys and signatures take a few kilobytes. More is some other file, perhaps the image itself.
-_MAX_FILE_BYTES = 1 << 16
 _PEM = serialization.Encoding.PEM
 
 
@@ -55,7 +53,7 @@ def sign(image: Path, key_file: Path) -> Path:
     if not key_file.exists():
         raise ArchistarError(f"there is no signing key {key_file}; make one with --new-key")
     try:
-        key = serialization.load_pem_private_key(_read_small(key_file), password=None)
+        key = serialization.load_pem_private_key(read_small(key_file), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, MLDSA65PrivateKey):
@@ -89,7 +87,7 @@ def _read_signature(image: Path) -> bytes:
             f"{image} has no signature: {path} is missing. Its builder runs `archistar sign`"
         )
     try:
-        fields = json.loads(_read_small(path))
+        fields = json.loads(read_small(path))
         versions.check(path, fields["version"], _VERSION)
         return bytes.fromhex(fields["signature"])
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -103,17 +101,12 @@ def _read_public_key(path: Path) -> MLDSA65PublicKey:
             "Name the public key of the image's builder with --key"
         )
     try:
-        key = serialization.load_pem_public_key(_read_small(path))
+        key = serialization.load_pem_public_key(read_small(path))
     except (ValueError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, MLDSA65PublicKey):
         raise ArchistarError(f"cannot check the signature: {path} is no ML-DSA-65 public key")
     return key
-
-
-def _read_small(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_MAX_FILE_BYTES)
 
 
 def _digest(image: Path) -> bytes:

@@ -42,9 +42,9 @@ def register(commands: Commands) -> None:
 def _setting(text: str) -> tuple[str, object]:
     try:
         (setting,) = tomllib.loads(text).items()
-    except ValueError:
+    except (ValueError, RecursionError):
         raise argparse.ArgumentTypeError(
-            f"{text!r} is no setting; write one like fibre_km=40, blinded=true or "
+            f"{text!r:.60} is no setting; write one like fibre_km=40, blinded=true or "
             "bob_delays_ps=[0,0,0,0]"
         ) from None
     return setting

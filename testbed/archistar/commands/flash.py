@@ -71,7 +71,7 @@ def _flash(arguments: argparse.Namespace) -> None:
 
 def _confirm(path: Path) -> None:
     print(f"All that is on {path} will be lost. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if sys.stdin.readline(100).strip().lower() not in ("y", "yes"):
         raise ArchistarError("nothing was written; answer yes, or give --yes")
 
 

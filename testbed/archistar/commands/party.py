@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import ArchistarError
+from ..files import read_small
 from ..mpc._wire import PARTIES, is_loopback
 from . import Commands, add_command
 
@@ -99,6 +100,9 @@ def _contexts(arguments: argparse.Namespace) -> list[ssl.SSLContext]:
         made = ssl.SSLContext(side)
         made.minimum_version, made.verify_mode = ssl.TLSVersion.TLSv1_3, ssl.CERT_REQUIRED
         try:
+            # OpenSSL would read them without a bound.
+            for path in (arguments.certificate, arguments.key, authority):
+                read_small(path)
             made.load_cert_chain(arguments.certificate, arguments.key)
             made.load_verify_locations(authority)
         except OSError as error:

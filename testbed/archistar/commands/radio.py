@@ -6,7 +6,7 @@ import math
 import signal
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import emulator, mpc, postproc, radio
 from ..errors import ArchistarError
-from ..files import draft, write_private
+from ..files import draft, read_small, write_private
 from ..radio._flowgraph import FLOWGRAPH
 from ..radio._keys import CAVEAT
 from ..radio._link import encrypted_syndrome_balance, maurer_capacity
@@ -73,6 +73,11 @@ def _link(arguments: argparse.Namespace) -> radio.Link:
     return radio.Link(**{name: getattr(arguments, name) for name in names & vars(arguments).keys()})
 
 
+def _compiled(path: Path) -> AbstractContextManager[radio.Flowgraph]:
+    read_small(path)  # GNU Radio would read it without a bound.
+    return radio.compiled(path)
+
+
 def _figures(link: radio.Link, bits: radio.Bits) -> dict[str, float]:
     errors = bits.bob_error_rate, bits.eve_error_rate
     return {
@@ -88,7 +93,7 @@ def _figures(link: radio.Link, bits: radio.Bits) -> dict[str, float]:
 
 def _run(arguments: argparse.Namespace) -> None:
     link = _link(arguments)
-    with radio.compiled(arguments.flowgraph) as flowgraph:
+    with _compiled(arguments.flowgraph) as flowgraph:
         bits = flowgraph.run(link, arguments.symbols, arguments.seed)
     with mpc.local_parties() if arguments.multiparty else nullcontext() as parties:
         key = radio.distill(bits, link, parties)
@@ -120,7 +125,7 @@ def _sweep(arguments: argparse.Namespace) -> None:
     from ..radio._plots import plot
 
     links = [replace(_link(arguments), loss_db=loss_db) for loss_db in _SWEEP_LOSSES_DB]
-    with radio.compiled(arguments.flowgraph) as flowgraph:
+    with _compiled(arguments.flowgraph) as flowgraph:
         rows = [_figures(at, flowgraph.run(at, arguments.symbols, arguments.seed)) for at in links]
     measured = {row["loss_db"]: (row["bob_error_rate"], row["eve_error_rate"]) for row in rows}
     picture = arguments.out / "radio.svg"

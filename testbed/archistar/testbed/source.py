@@ -18,7 +18,7 @@ Place = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
 
 _MAX_BYTES = 100_000
-_CLOSERS = ("", "]", "]]", "]}", "]}]")
+_CLOSERS = ("", "]", "]]", "]}", "]}]", '"""', "'''")
 
 
 class Fault(Exception):
@@ -91,7 +91,7 @@ class Source:
         lines = self.text.split("\n")
 
         def has_place(count: int) -> bool:
-            for end in range(count, 0, -1):  # Back to the start of a long string, if within one.
+            for end in range(count, 0, -1):  # Back to a line after which the file could end.
                 for closer in _CLOSERS:
                     with suppress(tomllib.TOMLDecodeError):
                         return has(tomllib.loads("\n".join([*lines[:end], closer])), place)

@@ -26,6 +26,8 @@ def parse(option: str) -> tuple[str, list[Any]]:
 def _values(text: str) -> list[Any]:
     try:
         return list(tomllib.loads(f"values = [{text}]")["values"])
+    except RecursionError:
+        raise ArchistarError(f"{text!r:.60} is nested too deeply") from None
     except tomllib.TOMLDecodeError:
         if "," not in text:
             return [text.strip()]
