@@ -3,11 +3,22 @@
 python -m archistar.testbed.liars HOST:PORT    runs the offload server
 """
 
+import os
 import sys
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
+
+
+def file_sizes(folder: Path) -> dict[Path, int]:
+    """The files below `folder`, where a running program may be removing files and folders."""
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with suppress(FileNotFoundError):
+                sizes[path] = path.stat().st_size
+    return sizes
 
 
 class LyingStore:
@@ -19,12 +30,8 @@ class LyingStore:
 
     def sizes(self) -> dict[Path, int]:
         """The files that it holds."""
-        sizes = {}
-        for path in self._folder.glob("[!.]*/**/*"):
-            with suppress(FileNotFoundError):
-                if path.is_file():
-                    sizes[path] = path.stat().st_size
-        return sizes
+        folders = self._folder.glob("[!.]*")
+        return {path: size for folder in folders for path, size in file_sizes(folder).items()}
 
     def forge(self) -> None:
         """Changes a byte in the middle of every file."""
