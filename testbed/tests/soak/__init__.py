@@ -1,0 +1,1 @@
+"""`make soak`: a whole network under mixed load and faults, watched for leaks and losses."""
