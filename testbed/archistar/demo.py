@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
-import tomli_w
 from boto3.exceptions import Boto3Error
 from botocore.exceptions import BotoCoreError, ClientError
 from rich.console import Console
@@ -17,7 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from . import ports, programs
 from .errors import ArchistarError
-from .files import draft, read_toml, write_private
+from .files import draft, read_toml, write_private, write_toml
 from .network import Network, claim
 from .provision import sites_with
 from .results import LinkResult, Results, Transfer
@@ -101,7 +100,7 @@ def _place_topology(out: Path) -> Path:
     topology = read_toml(path)
     ports.assign(topology)
     if topology != read_toml(path):
-        write_private(path, tomli_w.dumps(topology))
+        write_toml(path, topology)
     return path
 
 

@@ -7,8 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import tomli_w
+
 from .errors import ArchistarError
 
+PRIVATE, PUBLIC = 0o600, 0o644
 _MAX_SMALL_MIB = 16  # As in the Rust programs.
 
 
@@ -37,13 +40,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def draft(path: Path) -> Iterator[Path]:
-    """A private file that takes the place of `path` if the block ends without an error."""
+def draft(path: Path, mode: int = PRIVATE) -> Iterator[Path]:
+    """A file that takes the place of `path`, with `mode`, if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         file = Path(folder, "draft")
-        file.touch(0o600)
+        file.touch(PRIVATE)
         yield file
+        file.chmod(mode)
         file.replace(path)
 
 
@@ -55,6 +59,17 @@ def write_private(path: Path, text: str) -> None:
 
 def write_public(path: Path, text: str) -> None:
     """Writes a file that anyone may read."""
-    with draft(path) as file:
+    with draft(path, PUBLIC) as file:
         file.write_text(text, encoding="utf-8")
-        file.chmod(0o644)
+
+
+def write_toml(path: Path, document: dict[str, Any]) -> None:
+    """Writes a configuration. It may hold secrets, so only its owner may read it."""
+    write_private(path, tomli_w.dumps(document))
+
+
+@contextmanager
+def editing_toml(path: Path) -> Iterator[dict[str, Any]]:
+    """A configuration, which is written back if the block ends without an error."""
+    yield (document := read_toml(path))
+    write_toml(path, document)

@@ -9,10 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-import tomli_w
-
 from . import programs, versions
-from .files import read_toml, write_private
+from .files import read_toml, write_toml
 
 _MODES = {"its": "pss", "computational": "css"}
 _OPERATOR = "admin"
@@ -161,7 +159,7 @@ def _read_secrets(out: Path) -> dict[str, Any]:
 
 
 def _write_config(path: Path, config: dict[str, Any]) -> None:
-    write_private(path, tomli_w.dumps({"version": versions.CONFIGURATION} | config))
+    write_toml(path, {"version": versions.CONFIGURATION} | config)
 
 
 def _store_login(gateway: Site, store: str, kept: dict[str, Any]) -> Credential:

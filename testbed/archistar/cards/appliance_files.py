@@ -5,17 +5,15 @@ They are in those services' own formats, so the unit only puts them in place.
 
 import hashlib
 import time
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from ..files import write_private
+from ..files import editing_toml, write_private
 from . import bundle
 from .appliances import Appliance
 
@@ -72,12 +70,11 @@ def _port(address: str) -> str:
 
 def _adapt_node(site: Path) -> _Config:
     """The firewall, not the listening address, says who may connect: `host` may be a router's."""
-    node = tomllib.loads((site / "node.toml").read_text(encoding="utf-8"))
-    node["listen"] = f"[::]:{_port(node['listen'])}"
-    node["storage_key"] = "state/storage.key"
-    for source in _sources(node, "tags"):
-        source["tags"] = f"[::]:{_port(source['tags'])}"
-    write_private(site / "node.toml", tomli_w.dumps(node))
+    with editing_toml(site / "node.toml") as node:
+        node["listen"] = f"[::]:{_port(node['listen'])}"
+        node["storage_key"] = "state/storage.key"
+        for source in _sources(node, "tags"):
+            source["tags"] = f"[::]:{_port(source['tags'])}"
     return node
 
 
@@ -90,14 +87,13 @@ def _adapt_gateway(site: Path, appliance: Appliance) -> _Config | None:
     path = site / "gateway.toml"
     if not path.exists():
         return None
-    gateway = tomllib.loads(path.read_text(encoding="utf-8"))
-    if appliance.fpga:
-        gateway["fpga"] = "uio"
-    if appliance.s3_certificate and appliance.s3_key:
-        gateway["tls"] = {"certificate": "gateway-tls/chain.pem", "key": "gateway-tls/key.pem"}
-        write_private(site / gateway["tls"]["certificate"], appliance.s3_certificate)
-        write_private(site / gateway["tls"]["key"], appliance.s3_key)
-    write_private(path, tomli_w.dumps(gateway))
+    with editing_toml(path) as gateway:
+        if appliance.fpga:
+            gateway["fpga"] = "uio"
+        if appliance.s3_certificate and appliance.s3_key:
+            gateway["tls"] = {"certificate": "gateway-tls/chain.pem", "key": "gateway-tls/key.pem"}
+            write_private(site / gateway["tls"]["certificate"], appliance.s3_certificate)
+            write_private(site / gateway["tls"]["key"], appliance.s3_key)
     return gateway
 
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PrivateKey, M
 
 from .. import versions
 from ..errors import ArchistarError
-from ..files import draft, read_small, write_private
+from ..files import read_small, write_private, write_public
 
 DIGEST = "sha512"
 _VERSION = 1
@@ -59,9 +59,8 @@ def sign(image: Path, key_file: Path) -> Path:
     if not isinstance(key, MLDSA65PrivateKey):
         raise ArchistarError(f"{key_file} is not an unencrypted ML-DSA-65 private key in PEM")
     signature = key.sign(_digest(image), _CONTEXT)
-    with draft(signature_of(image)) as file:
-        file.write_text(json.dumps({"version": _VERSION, "signature": signature.hex()}) + "\n")
-        file.chmod(0o644)
+    fields = {"version": _VERSION, "signature": signature.hex()}
+    write_public(signature_of(image), json.dumps(fields) + "\n")
     return signature_of(image)
 
 

@@ -2,27 +2,19 @@
 
 import argparse
 import json
-import math
-import signal
-import sys
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .. import emulator, mpc, postproc, radio
+from .. import mpc, radio
 from ..errors import ArchistarError
-from ..files import draft, read_small, write_private
+from ..files import PUBLIC, draft, read_small, write_private
 from ..radio._flowgraph import FLOWGRAPH
 from ..radio._keys import CAVEAT
 from ..radio._link import encrypted_syndrome_balance, maurer_capacity
-from . import Commands, add_command
+from . import Commands, add_command, radio_block
 
 _SWEEP_LOSSES_DB = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6)
-_TAG_RECORD = np.dtype([("time_ps", "<i8"), ("channel", "u1")])
 
 
 def register(commands: Commands) -> None:
@@ -41,18 +33,7 @@ def register(commands: Commands) -> None:
     _add_link_options(sweep, but="loss_db")
     sweep.set_defaults(run=_sweep)
 
-    blocks = verbs.add_parser("blocks", help="print the folder of the time-tag source block")
-    blocks.set_defaults(run=lambda _: print(FLOWGRAPH.with_name("blocks")))
-
-    # Internal, and so not listed: it streams time tags to that block, as packed i64 and u8.
-    tags = verbs.add_parser("tags")
-    tags.add_argument("recording", nargs="?", type=Path, help="without it, an emulated link")
-    tags.add_argument("--format", help="of the recording")
-    tags.add_argument("--end", choices=("alice", "bob"), default="bob")
-    tags.add_argument("--preset", choices=emulator.PRESETS, default="metro")
-    tags.add_argument("--seconds", type=float, default=math.inf)
-    tags.add_argument("--seed", type=int)
-    tags.set_defaults(run=_tags)
+    radio_block.register(verbs)
 
 
 def _add_link_options(sub: argparse.ArgumentParser, but: str = "") -> None:
@@ -129,29 +110,11 @@ def _sweep(arguments: argparse.Namespace) -> None:
         rows = [_figures(at, flowgraph.run(at, arguments.symbols, arguments.seed)) for at in links]
     measured = {row["loss_db"]: (row["bob_error_rate"], row["eve_error_rate"]) for row in rows}
     picture = arguments.out / "radio.svg"
-    with draft(picture) as file:
+    with draft(picture, PUBLIC) as file:
         plot(links[0], measured, file)
-        file.chmod(0o644)
     if arguments.json:
         print(json.dumps({"points": rows, "plot": str(picture), "caveat": CAVEAT}))
     else:
         print(*rows[0], sep=",")
         for row in rows:
             print(*(f"{value:.4g}" for value in row.values()), sep=",")
-
-
-def _tags(arguments: argparse.Namespace) -> None:
-    if sys.stdout.isatty():
-        raise ArchistarError("the tags are binary; send them to a pipe or a file")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    chunks: Iterable[tuple[NDArray[np.int64], NDArray[np.uint8]]]
-    if arguments.recording:
-        chunks = postproc.Recording(arguments.recording, arguments.format)
-    else:
-        optics = emulator.Optics.from_table({"preset": arguments.preset})
-        stretches = emulator.Emulator(optics, arguments.seed).stream(arguments.seconds)
-        chunks = (bob if arguments.end == "bob" else alice for alice, bob in stretches)
-    for times_ps, channels in chunks:
-        records = np.empty(len(times_ps), _TAG_RECORD)
-        records["time_ps"], records["channel"] = times_ps, channels
-        sys.stdout.buffer.write(records.tobytes())

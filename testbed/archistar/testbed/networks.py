@@ -7,18 +7,16 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
-import tomli_w
-
 from .. import programs
 from ..emulator import steer
 from ..errors import ArchistarError
-from ..files import read_toml, write_private
+from ..files import editing_toml, write_toml
 from ..network import Network
 from ..provision import Link, offload_config
 from . import charon, ns3, topology
@@ -43,7 +41,7 @@ class Loopback(Network):
         shutil.rmtree(self.folder, ignore_errors=True)  # What a killed run left.
         with ExitStack() as self._held:
             self._held.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            write_private(self.folder / "topology.toml", tomli_w.dumps(self.topology))
+            write_toml(self.folder / "topology.toml", self.topology)
             super().__init__(self.folder / "topology.toml", self.folder, logs=out / "logs")
             self._configure()
             self._held = self._held.pop_all()
@@ -99,11 +97,8 @@ class Loopback(Network):
                 with self._editing(site.name, "gateway") as gateway:
                     gateway["users"][0]["rights"] |= dict.fromkeys(site.read_only, "read")
 
-    @contextmanager
-    def _editing(self, site: str, part: str) -> Iterator[dict[str, Any]]:
-        config = read_toml(self.config(site, part))
-        yield config
-        write_private(self.config(site, part), tomli_w.dumps(config))
+    def _editing(self, site: str, part: str) -> AbstractContextManager[dict[str, Any]]:
+        return editing_toml(self.config(site, part))
 
     def _warm_up(self, key_bits: int, on_progress: Callable[[float], None]) -> None:
         deadline = time.monotonic() + self.scenario.file.warm_up_s

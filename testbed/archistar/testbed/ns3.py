@@ -38,11 +38,10 @@ def program() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "archistar"
     path = cache / f"wires-{digest[:16]}"
     if not path.exists():
-        with draft(path) as file:
+        with draft(path, 0o755) as file:
             done = _compiler(*_FLAGS, "-x", "c++", "-", "-o", file, *_LIBRARIES, source=source)
             if done.returncode != 0:
                 raise ArchistarError(f"cannot compile the ns-3 model:\n{done.stderr}")
-            file.chmod(0o755)
     return path
 
 
