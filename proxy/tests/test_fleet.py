@@ -341,10 +341,20 @@ def test_a_switch_that_fails_ends_with_the_sharing_core(fleet):
 
 
 @pytest.mark.slow
-def test_a_board_with_no_way_back_does_not_start(fleet):
+def test_a_second_program_on_a_board_is_refused(fleet):
     board = fleet.add_board()
     with pytest.raises(RuntimeError, match="another process is using these slots"):
         output(*board.command)
+    config, designs = board.folder / "board.toml", board.designs()
+    config.write_text(config.read_text().replace('"slots"', '"other-slots"'))
+    with pytest.raises(RuntimeError, match="another fleet program has this FPGA"):
+        output(*board.command)
+    assert board.designs() == designs
+
+
+@pytest.mark.slow
+def test_a_board_with_no_way_back_does_not_start(fleet):
+    board = fleet.add_board()
     board.agent.kill()
     config = board.folder / "board.toml"
     config.write_text(config.read_text().replace(SHARING, RHO))

@@ -13,6 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use archistar_version::Versions;
+use rustix::fs::{FlockOperation, fcntl_lock};
 
 const VERSIONS: Versions = Versions::new("the lease", 1..=1);
 /// Every record has this length, so that one write replaces the last.
@@ -92,6 +93,9 @@ impl Lease {
     /// It does not make the file: a user that had found none would hold no lock.
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(path).map_err(naming(path))?;
+        // A record lock keeps other lenders out, and is apart from the lock that users take.
+        let taken = |_| naming(path)(io::Error::other("another fleet program has this FPGA"));
+        fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive).map_err(taken)?;
         Ok(Self { record: Record::read(&file).map_err(naming(path))?, file })
     }
 
