@@ -19,6 +19,7 @@ use lines::Lines;
 use crate::Tag;
 
 const CHUNK_BYTES: u64 = 1 << 18;
+const TIME_OVERFLOW: &str = "the time passes 2^63 ps, so the file is damaged";
 
 /// A file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

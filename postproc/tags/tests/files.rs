@@ -120,6 +120,7 @@ fn bad_csv_names_the_line_and_the_cause() {
         ("#N/A,1", "\"#N/A\" is not a time"),
         ("12:,1", "is not a time"),
         ("-,1", "is not a time"),
+        (".-5,1", "is not a time"),
         ("5,H", "\"H\" is not a channel"),
         ("5,1.5", "is not a channel"),
         ("5", "lacks a time or a channel"),
@@ -159,6 +160,8 @@ fn s_fifteen_dummies_double_clicks_and_rollover() {
     assert_eq!(read(&a2, Format::A2), Ok(expected));
     assert_refused(&a1[..21], Format::A1, "truncated");
     assert_refused(&a2[..25], Format::A2, "f:2: the file is truncated");
+    let laps: String = (0..600u64).map(|lap| format!("{:016x}\n", lap << 62 | 1)).collect();
+    assert_refused(laps, Format::A2, "f:526: the time passes 2^63 ps");
 }
 
 #[test]

@@ -133,6 +133,9 @@ fn decimal(text: &str, separator: char) -> Result<i64, &'static str> {
     }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    if fraction.starts_with(['+', '-']) {
+        return Err(NO_NUMBER);
+    }
     let digits: i128 = [whole, fraction].concat().parse().map_err(|_| NO_NUMBER)?;
     let exponent: i16 = exponent.parse().map_err(|_| NO_NUMBER)?;
     // Where fields are not split by commas, "1.234" may well mean 1234.

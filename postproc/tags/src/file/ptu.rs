@@ -1,6 +1,6 @@
 //! PicoQuant's unified format in T2 mode: a header of named values, then 32-bit records.
 
-use super::{Click, Event, Parser, no_partial_record};
+use super::{Click, Event, Parser, TIME_OVERFLOW, no_partial_record};
 
 pub const MAGIC: &[u8] = b"PQTTTR\0\0";
 const PREAMBLE_BYTES: usize = 16;
@@ -129,8 +129,7 @@ impl Parser for Ptu {
             match header.layout.decode(u32::from_le_bytes(record)) {
                 Record::Event { channel, ticks } => {
                     let ticks = self.overflow_ticks.saturating_add(ticks.into());
-                    let time_ps = picoseconds(ticks, header.tick_fs)
-                        .ok_or("the time passes 2^63 ps, so the file is damaged")?;
+                    let time_ps = picoseconds(ticks, header.tick_fs).ok_or(TIME_OVERFLOW)?;
                     events.push(Event { time_ps, click: Click::Single(channel) });
                 }
                 Record::Overflow { ticks } => {

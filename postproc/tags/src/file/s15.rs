@@ -1,7 +1,7 @@
 //! S-Fifteen's formats. A record is 64 bits: the time above bit 10, a dummy flag, four channels.
 
 use super::lines::{LineParser, quoted};
-use super::{Click, Event, Parser, no_partial_record};
+use super::{Click, Event, Parser, TIME_OVERFLOW, no_partial_record};
 
 const RECORD_BYTES: usize = 8;
 const TIME_SHIFT: u32 = 10;
@@ -16,21 +16,22 @@ pub struct Records {
 }
 
 impl Records {
-    fn event(&mut self, record: u64) -> Option<Event> {
+    fn event(&mut self, record: u64) -> Result<Option<Event>, &'static str> {
         let bits = (record & CHANNELS) as u8;
         if record & DUMMY != 0 || bits == 0 {
-            return None;
+            return Ok(None);
         }
         let counter = (record >> TIME_SHIFT) as i64;
         let nearest =
             |last: i64| last.wrapping_add(counter.wrapping_sub(last) << TIME_SHIFT >> TIME_SHIFT);
         let ticks = *self.ticks.insert(self.ticks.map_or(counter, nearest));
-        let time_ps = ((i128::from(ticks) * 1_000 + 128) >> 8) as i64;
+        let time_ps =
+            i64::try_from((i128::from(ticks) * 1_000 + 128) >> 8).or(Err(TIME_OVERFLOW))?;
         let click = match bits.is_power_of_two() {
             true => Click::Single(bits.trailing_zeros() as u16 + 1),
             false => Click::Double(bits),
         };
-        Some(Event { time_ps, click })
+        Ok(Some(Event { time_ps, click }))
     }
 }
 
@@ -38,7 +39,7 @@ impl LineParser for Records {
     fn line(&mut self, line: &str, cut: bool) -> Result<Option<Event>, String> {
         let digits = line.trim();
         match u64::from_str_radix(digits, 16) {
-            Ok(record) if digits.len() == 2 * RECORD_BYTES => Ok(self.event(record)),
+            Ok(record) if digits.len() == 2 * RECORD_BYTES => Ok(self.event(record)?),
             Ok(_) if cut => {
                 Err("the file is truncated inside its last record; copy it again".into())
             }
@@ -61,9 +62,10 @@ impl Binary {
 impl Parser for Binary {
     fn parse(&mut self, bytes: &[u8], events: &mut Vec<Event>) -> Result<usize, String> {
         let (records, rest) = bytes.as_chunks();
-        let records =
-            records.iter().map(|&bytes| u64::from_le_bytes(bytes).rotate_left(self.rotation));
-        events.extend(records.filter_map(|record| self.records.event(record)));
+        for &record in records {
+            let record = u64::from_le_bytes(record).rotate_left(self.rotation);
+            events.extend(self.records.event(record)?);
+        }
         Ok(bytes.len() - rest.len())
     }
 
