@@ -66,3 +66,19 @@ fn the_messages_are_those_of_version_1() {
         assert_eq!((json!(read), rest.len()), (message, 0));
     }
 }
+
+#[test]
+fn lists_that_swell_in_memory_have_a_limit() {
+    let hello = [&[0, 1][..], &[7; 32]].concat();
+    // The greeting's terms, a request's wants, and a response's parts.
+    for (start, item_bytes, end, limit) in
+        [(&hello[..], 1, &[][..], 64), (&[3, 3, 7, 0], 1, &[], 4096), (&[3, 4], 2, &[0], 4096)]
+    {
+        let is_read = |count: usize| {
+            let length = postcard::to_stdvec(&count).unwrap();
+            let bytes = [start, &length, &vec![0; count * item_bytes], end].concat();
+            postcard::from_bytes::<Message>(&bytes).is_ok()
+        };
+        assert!(is_read(limit) && !is_read(limit + 1), "{start:?}");
+    }
+}

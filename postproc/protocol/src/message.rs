@@ -1,11 +1,14 @@
 //! The messages on the wire. Any change here needs a new version in `channel`.
 
 use archistar_bits::Bits;
+use archistar_bounded::at_most;
 use archistar_reconcile::{Request, Response};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{Delays, Role, Status};
+
+const MAX_TERMS: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
@@ -23,6 +26,7 @@ pub enum Message {
 pub struct Hello {
     pub role: Role,
     pub run_id: [u8; 32],
+    #[serde(deserialize_with = "at_most::<MAX_TERMS, _, _>")]
     pub terms: Vec<String>,
 }
 

@@ -1,10 +1,14 @@
 //! The two messages. The enclosing protocol versions and authenticates them.
 
 use archistar_bits::Bits;
+use archistar_bounded::at_most;
 use archistar_ldpc::{Code, CodeId, LIFT};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+
+/// Ten times the frames of the protocol's largest block.
+const MAX_BLOCK_FRAMES: usize = 4096;
 
 /// What the corrector wants to know about each frame. It depends on the error pattern alone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +16,7 @@ pub struct Request {
     pub(crate) block_bits: u64,
     /// The code of all frames, unless they are too short or noisy for any.
     pub(crate) code: Option<CodeId>,
+    #[serde(deserialize_with = "at_most::<MAX_BLOCK_FRAMES, _, _>")]
     pub(crate) wants: Vec<Want>,
 }
 
@@ -51,6 +56,7 @@ impl Want {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Response {
     /// What was wanted of each frame.
+    #[serde(deserialize_with = "at_most::<MAX_BLOCK_FRAMES, _, _>")]
     pub(crate) parts: Vec<Bits>,
     /// Each frame's checksum in the first response, and none later.
     pub(crate) checksums: Vec<u32>,

@@ -1,11 +1,9 @@
 //! The server's half.
 
-use std::fmt;
-
 use archistar_bits::Bits;
+use archistar_bounded::at_most;
 use archistar_hashing::product;
-use serde::de::{self, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Scheme};
 
@@ -15,40 +13,16 @@ pub struct Task {
     /// The public seed of the Toeplitz matrix.
     pub seed: Bits,
     /// The server's share, as one polynomial over GF(2) for each bit of a field element.
-    #[serde(deserialize_with = "few_planes")]
+    #[serde(deserialize_with = "at_most::<{ Scheme::MAX_PLANES }, _, _>")]
     pub planes: Vec<Bits>,
 }
 
 /// The whole product of the seed and each plane. The key needs only its middle, but the middle
 /// alone could not be checked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer(#[serde(deserialize_with = "few_planes")] pub Vec<Bits>);
-
-/// Stops at the limit, since an empty plane takes 16 times more memory than it has bytes.
-fn few_planes<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Bits>, D::Error> {
-    source.deserialize_seq(FewPlanes)
-}
-
-struct FewPlanes;
-
-impl<'de> Visitor<'de> for FewPlanes {
-    type Value = Vec<Bits>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "at most {} planes", Scheme::MAX_PLANES)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Bits>, A::Error> {
-        let mut planes = Vec::new();
-        while let Some(plane) = list.next_element()? {
-            if planes.len() == Scheme::MAX_PLANES {
-                return Err(de::Error::invalid_length(planes.len() + 1, &self));
-            }
-            planes.push(plane);
-        }
-        Ok(planes)
-    }
-}
+pub struct Answer(
+    #[serde(deserialize_with = "at_most::<{ Scheme::MAX_PLANES }, _, _>")] pub Vec<Bits>,
+);
 
 impl Task {
     /// The longest seed. It suffices for any block of 2^24 bits.
