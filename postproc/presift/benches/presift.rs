@@ -1,9 +1,9 @@
 //! The processor time of a cold lock, and the speed of a locked link against real time.
 
-use archistar_presift::synthetic::{Link, Recording};
 use archistar_presift::{
     Config, DEFAULT_RESOLUTION_PS, Delays, Pair, Presifter, Publisher, Side, Step,
 };
+use archistar_synthetic::{Link, Recording};
 use cpu_time::ThreadTime;
 
 const SECONDS: f64 = 10.0;

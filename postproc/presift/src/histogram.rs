@@ -1,5 +1,7 @@
 //! A block's histogram of differences: whether it shows a signal, and the window that suits it.
 
+use archistar_finite_key::entropy;
+
 use crate::differences::{Difference, MIN_SURPRISE, surprise};
 
 const HALF_BINS: usize = (Histogram::RADIUS_PS / Histogram::BIN_PS) as usize;
@@ -55,8 +57,7 @@ impl Window {
     fn key(&self, qber: f64) -> f64 {
         let errors = qber * self.pairs() + self.accidentals / 2.0;
         let rate = (errors / self.count.max(1.0)).clamp(1e-9, 0.5);
-        let entropy = -rate * rate.log2() - (1.0 - rate) * (1.0 - rate).log2();
-        self.count * (1.0 - ERROR_COST * entropy)
+        self.count * (1.0 - ERROR_COST * entropy(rate))
     }
 }
 

@@ -15,8 +15,6 @@ mod publisher;
 mod ridge;
 mod search;
 mod survey;
-#[cfg(feature = "synthetic")]
-pub mod synthetic;
 mod timeline;
 mod track;
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use archistar_presift::synthetic::{Link, Recording};
 use archistar_presift::{
     BLOCK_PS, Block, Config, DEFAULT_RESOLUTION_PS, Delays, Error, Histogram, Presifter, Publisher,
     Side, Step,
 };
+use archistar_synthetic::{Link, Recording};
 use archistar_tags::Tag;
 
 const SECOND_PS: i64 = 4 * BLOCK_PS;
@@ -94,7 +94,7 @@ impl Run {
 fn recovers_the_true_pairs_from_bare_times_and_replays_the_first_blocks() {
     let busy = Link { pairs_hz: 25e3, bob_hz: 500e3, ..Link::bright() };
     for link in [Link::faint(), busy, Link::bright()] {
-        let link = Link { alice_delays: Delays([2_000, -500, 0, -1_500]), ..link };
+        let link = Link { alice_delays_ps: [2_000, -500, 0, -1_500], ..link };
         let recording = link.record(1.5, 1);
         let run = plain_run(&recording);
         assert_eq!(run.states(), "123333");
@@ -137,7 +137,7 @@ fn chunks_and_small_backward_steps_change_nothing() {
 
 #[test]
 fn calibration_makes_no_key_and_then_hides_the_detector() {
-    let link = Link { bob_delays: Delays([1_500, -1_500, 400, -400]), ..Link::faint() };
+    let link = Link { bob_delays_ps: [1_500, -1_500, 400, -400], ..Link::faint() };
     let run = run(&link.record(6.0, 4), Config::default(), 5_000, true);
     assert!((1..3 * 65_000).contains(&run.disclosed), "{}", run.disclosed);
     assert!(run.states().starts_with("12") && !run.states().contains('0'), "{}", run.states());

@@ -1,7 +1,7 @@
 //! Locks onto synthetic links and compares the result with their truth.
 
-use archistar_presift::synthetic::{Link, Recording};
-use archistar_presift::{Delays, Error, Extent, Survey, survey};
+use archistar_presift::{Error, Extent, Survey, survey};
+use archistar_synthetic::{Link, Recording};
 use archistar_tags::Tag;
 
 const SECOND_PS: i64 = 1_000_000_000_000;
@@ -92,12 +92,12 @@ fn recordings_may_start_and_end_apart() {
 #[test]
 fn calibrates_the_delays_of_both_sides() {
     for (scale, base) in [(1, Link::faint()), (4, Link::bright()), (20, Link::faint())] {
-        let alice_delays = Delays([900, -300, 100, -700].map(|ps| ps * scale));
-        let bob_delays = Delays([-800, 650, 400, -250].map(|ps| ps * scale));
-        let link = Link { alice_delays, bob_delays, ..base };
+        let alice_delays_ps = [900, -300, 100, -700].map(|ps| ps * scale);
+        let bob_delays_ps = [-800, 650, 400, -250].map(|ps| ps * scale);
+        let link = Link { alice_delays_ps, bob_delays_ps, ..base };
         let survey = assert_found(&link, &link.record(2.0, 5));
         let found = [survey.alice_delays.0, survey.bob_delays.0].concat();
-        let truth = [alice_delays.0, bob_delays.0].concat();
+        let truth = [alice_delays_ps, bob_delays_ps].concat();
         assert!(found.iter().zip(truth).all(|(found, ps)| (found - ps).abs() < 50), "{survey:?}");
         assert!(survey.window_ps < 4_000.0, "{survey:?}");
     }

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 
 use archistar_finite_key::entropy;
-use archistar_presift::synthetic::{Link, Recording};
 use archistar_protocol::{BothEnds, Config, Delays, Error, Step};
+use archistar_synthetic::{Link, Recording};
 use cpu_time::ThreadTime;
 
 /// Four blocks and a little. The first one also pays for the lock and for building the codes.

@@ -1,11 +1,7 @@
 //! How much syndrome to ask for. Only the corrector plans, so the ends need not round alike.
 
+use archistar_finite_key::entropy;
 use archistar_ldpc::{Shape, Tuning};
-
-/// The binary entropy function.
-fn entropy(p: f64) -> f64 {
-    -p * p.log2() - (1.0 - p) * (1.0 - p).log2()
-}
 
 /// The rows with which most frames of `columns` decode at this error rate.
 pub(crate) fn rows_needed(tuning: Tuning, columns: usize, qber: f64) -> usize {

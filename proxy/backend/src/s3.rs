@@ -66,13 +66,15 @@ pub struct S3Backend {
 impl S3Backend {
     /// Checks the configuration. Nothing is sent until the first request.
     pub fn new(config: S3Config) -> Result<Self> {
-        let connector = Endpoint::client(&config.tls).and_then(|tls| tls.connector());
-        let connector = connector.map_err(|error| Error::Failed(format!("{error:#}")))?;
+        let is_https =
+            config.admission.iter().chain([&config.endpoint]).any(|url| url.scheme() == "https");
+        let tls = is_https.then(|| Endpoint::client(&config.tls));
+        let tls = tls.transpose().map_err(|error| Error::Failed(format!("{error:#}")))?;
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
-            .build(connector);
+            .build(Connector::new(tls));
         let bucket = Bucket::new(config.endpoint, UrlStyle::Path, config.bucket, config.region)
             .map_err(|_| Error::Failed("an endpoint starts with http:// or https://".into()))?;
         let credentials = Credentials::new(config.access_key, config.secret_key);

@@ -1,13 +1,13 @@
 //! `split` and `combine`: secret sharing of plain files.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use archistar_assurance::Randomness;
+use archistar_service::Draft;
 use archistar_shares::{Cipher, Combiner, Encoder, Mode, Scheme};
-use tempfile::NamedTempFile;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -120,7 +120,7 @@ impl Split {
         drafts: &mut [Draft],
     ) -> anyhow::Result<()> {
         let mut drain = |shares: &mut [Vec<u8>]| {
-            drafts.iter_mut().zip(shares).try_for_each(|(draft, share)| draft.drain(share))
+            drafts.iter_mut().zip(shares).try_for_each(|(draft, share)| drain(share, draft))
         };
         let mut encoder = Encoder::new(scheme, random)?;
         let (mut stripe, mut shares) = (Vec::new(), vec![Vec::new(); self.n]);
@@ -156,7 +156,7 @@ impl Combine {
             eprintln!("warning: {}: {fault}", named(paths[index]));
         }
         decoded?;
-        Draft::publish(vec![draft])
+        Draft::publish([draft])
     }
 
     /// The file that `--out` leads to. It is replaced, so it must be neither a share nor a device.
@@ -175,47 +175,17 @@ impl Combine {
     fn decode(combiner: &mut Combiner<File>, draft: &mut Draft) -> anyhow::Result<()> {
         let mut stripe = Vec::new();
         while combiner.read_stripe(&mut stripe)? {
-            draft.drain(&mut stripe)?;
+            drain(&mut stripe, draft)?;
         }
-        draft.drain(&mut stripe)
+        drain(&mut stripe, draft)
     }
 }
 
-/// A private file that gets its name only once it is whole, and vanishes otherwise.
-struct Draft {
-    file: NamedTempFile,
-    path: PathBuf,
-    folder: PathBuf,
-}
-
-impl Draft {
-    fn new(path: &Path) -> anyhow::Result<Self> {
-        let create = || -> io::Result<Self> {
-            let path = std::path::absolute(path)?;
-            let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?.to_owned();
-            Ok(Self { file: NamedTempFile::new_in(&folder)?, path, folder })
-        };
-        create().with_context(|| format!("{}: cannot be created", named(path)))
-    }
-
-    /// Moves `bytes` to the end of the file.
-    fn drain(&mut self, bytes: &mut Vec<u8>) -> anyhow::Result<()> {
-        self.file.as_file().write_all(bytes).with_context(|| named(&self.path))?;
-        bytes.clear();
-        Ok(())
-    }
-
-    /// Names the files, but only once all are on disk: a full one may not show before.
-    fn publish(drafts: Vec<Self>) -> anyhow::Result<()> {
-        for Self { file, path, .. } in &drafts {
-            file.as_file().sync_all().with_context(|| named(path))?;
-        }
-        for Self { file, path, folder } in drafts {
-            let rename = || file.persist(&path).map_err(io::Error::from);
-            rename().and_then(|_| File::open(folder)?.sync_all()).with_context(|| named(&path))?;
-        }
-        Ok(())
-    }
+/// Moves `bytes` to the end of `draft`.
+fn drain(bytes: &mut Vec<u8>, draft: &mut Draft) -> anyhow::Result<()> {
+    draft.append(bytes)?;
+    bytes.clear();
+    Ok(())
 }
 
 fn named(path: &Path) -> String {

@@ -53,7 +53,7 @@ impl<'a> Overview<'a> {
             Ok(Some(Status { site, links, routes })) => (site, links, routes),
             _ => ("Gateway".into(), Vec::new(), Vec::new()),
         };
-        let now_unix_s = units::now_unix_s();
+        let now_unix_s = archistar_service::now_unix_s().cast_unsigned();
         Self { operator, site, links, routes, node_problem, storage, log, now_unix_s }
     }
 

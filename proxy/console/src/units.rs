@@ -1,7 +1,5 @@
 //! Figures as people read them.
 
-use std::time::SystemTime;
-
 use time::OffsetDateTime;
 use time::macros::format_description;
 
@@ -24,10 +22,6 @@ pub fn scaled(mut value: f64, unit: &str) -> String {
 
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn now_unix_s() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
 }
 
 pub fn date(unix_s: u64) -> String {

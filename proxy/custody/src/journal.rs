@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use archistar_service::{parse_json, write_private};
+use archistar_service::{now_unix_s, parse_json, write_private};
 use archistar_version::{UnknownVersion, Versions};
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +72,7 @@ impl Journal {
 
     pub fn add(&self, task: Task) -> Result<Job> {
         ensure!(lock(&self.content).jobs.len() < MAX_JOBS, "{MAX_JOBS} jobs are waiting already");
-        let job = Job::new(random(), task, now_unix_s());
+        let job = Job::new(random(), task, now_unix_s().cast_unsigned());
         self.change(|content| content.jobs.push(job.clone())).map(|()| job)
     }
 
@@ -93,13 +92,14 @@ impl Journal {
     }
 
     pub fn note_renewal(&self) -> Result<()> {
-        self.change(|content| content.last_renewal_unix_s = Some(now_unix_s()))
+        self.change(|content| content.last_renewal_unix_s = Some(now_unix_s().cast_unsigned()))
     }
 
     pub fn note_audit(&self, report: &Report) -> Result<()> {
         let (ok, faulty) = (report.ok, report.faulty.clone());
         self.change(|content| {
-            content.last_audit = Some(LastAudit { finished_unix_s: now_unix_s(), ok, faulty });
+            content.last_audit =
+                Some(LastAudit { finished_unix_s: now_unix_s().cast_unsigned(), ok, faulty });
             content.flawed.clone_from(&report.flawed);
         })
     }
@@ -119,8 +119,4 @@ impl Journal {
         *content = changed;
         Ok(())
     }
-}
-
-fn now_unix_s() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

@@ -1,36 +1,31 @@
 //! The HTTP server under the gateway and the storage node.
 
-mod connection;
+mod front;
 
 use std::net::{IpAddr, SocketAddr};
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use archistar_http::Limits;
 use archistar_tls::{Endpoint, Tls};
 use futures::future::BoxFuture;
 use s3s::{HttpRequest, HttpResponse, S3Result};
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio::task::JoinSet;
 
-use crate::connection::Connection;
-
-/// Connections beyond this many are answered `SlowDown` and closed.
-pub const MAX_CONNECTIONS: usize = 512;
+use crate::front::Front;
 
 /// How long a body, in either direction, may stand still.
 pub const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// How many connections may be waiting for their refusal. Further ones are closed unanswered.
-const MAX_REFUSALS: usize = 64;
-
-/// How long requests in flight get to finish when the server stops.
-const GRACE: Duration = Duration::from_secs(3);
-
-/// The pause after a failed `accept`, which mostly means that descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// Surplus connections are answered `SlowDown`.
+const LIMITS: Limits = Limits {
+    connections: 512,
+    surplus: 64,
+    buffer_bytes: 408 << 10,
+    send_timeout: BODY_TIMEOUT,
+    ..Limits::DEFAULT
+};
 
 /// Where a request came from. It is among every request's extensions.
 #[derive(Clone, Copy, Debug)]
@@ -52,8 +47,7 @@ impl Server {
     /// Binds `address`, at once even if a killed process held it.
     pub async fn bind(address: SocketAddr, tls: Option<&Tls>) -> anyhow::Result<Self> {
         let tls = tls.map(Endpoint::server).transpose()?;
-        let listener = TcpListener::bind(address).await;
-        Ok(Self { listener: listener.with_context(|| format!("cannot listen on {address}"))?, tls })
+        Ok(Self { listener: archistar_service::listen(address).await?, tls })
     }
 
     /// The bound address, with the port that the system chose for port 0.
@@ -63,36 +57,9 @@ impl Server {
 
     /// Serves until `stop` completes. `GET /_health` is answered without asking `handler`.
     pub async fn serve(self, handler: impl Handler, stop: impl Future) {
-        let handler: Arc<dyn Handler> = Arc::new(handler);
-        let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
-        if let Some(tls) = self.tls.clone() {
-            tokio::spawn(stopping.clone().run_until_cancelled_owned(tls.warn_of_expiry()));
-        }
-        let mut stop = pin!(stop);
-        loop {
-            let accepted = tokio::select! {
-                accepted = self.listener.accept() => accepted,
-                _ = &mut stop => break,
-            };
-            match accepted {
-                Ok(_) if connections.len() >= MAX_CONNECTIONS + MAX_REFUSALS => {}
-                Ok((socket, address)) => {
-                    let handler = (connections.len() < MAX_CONNECTIONS).then(|| handler.clone());
-                    let client = Client(address.ip().to_canonical());
-                    let connection = Connection { handler, client, stopping: stopping.clone() };
-                    connections.spawn(connection.serve(socket, self.tls.clone()));
-                }
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                }
-            }
-        }
-        drop(self.listener);
-        stopping.cancel();
-        connections.close();
-        if tokio::time::timeout(GRACE, connections.wait()).await.is_err() {
-            tracing::warn!("stopping with {} requests unfinished", connections.len());
-        }
+        let Self { listener, tls } = self;
+        let _warnings = JoinSet::from_iter(tls.clone().map(Endpoint::warn_of_expiry));
+        let front = Arc::new(Front(Box::new(handler)));
+        archistar_http::serve(listener, tls, LIMITS, front, stop).await;
     }
 }

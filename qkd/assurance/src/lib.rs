@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,17 +45,11 @@ impl Randomness {
         match self {
             Self::Os => Ok(Box::new(OsRandomness)),
             Self::Fpga => Ok(Box::new(archistar_fpga::Generator::open()?)),
-            Self::Device(path) => match File::open(path) {
-                Ok(file) if file.metadata()?.is_file() => Err(io::Error::other(format!(
-                    "{}: a plain file is no source of randomness, since it gives the same bytes \
-                     each time; name a generator's device",
-                    path.display()
-                ))),
+            Self::Device(path) => match open_device(path) {
                 Ok(device) => Ok(Box::new(device)),
-                Err(error) => Err(io::Error::new(
-                    error.kind(),
-                    format!("{}: cannot open the source of randomness: {error}", path.display()),
-                )),
+                Err(error) => {
+                    Err(io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+                }
             },
         }
     }
@@ -70,6 +64,27 @@ impl fmt::Display for Randomness {
     }
 }
 
+/// Opens a generator's device, unless it plainly is none.
+fn open_device(path: &Path) -> io::Result<File> {
+    let failed = |error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot open the source of randomness: {error}"))
+    };
+    let (mut device, mut sample) = (File::open(path).map_err(failed)?, [0; 16]);
+    if device.metadata()?.is_file() {
+        return Err(io::Error::other(
+            "a plain file is no source of randomness, since it gives the same bytes each time; \
+             name a generator's device",
+        ));
+    }
+    device.read_exact(&mut sample).map_err(failed)?;
+    if sample == [sample[0]; 16] {
+        return Err(io::Error::other(
+            "it gives the same byte over and over; name a generator that works",
+        ));
+    }
+    Ok(device)
+}
+
 struct OsRandomness;
 
 impl Read for OsRandomness {
@@ -77,4 +92,12 @@ impl Read for OsRandomness {
         getrandom::fill(buffer)?;
         Ok(buffer.len())
     }
+}
+
+#[test]
+fn a_device_that_is_stuck_or_empty_is_refused() {
+    let open = |path: &str| Randomness::Device(path.into()).open().map(drop);
+    assert!(open("/dev/zero").unwrap_err().to_string().contains("the same byte over and over"));
+    assert!(open("/dev/null").unwrap_err().to_string().starts_with("/dev/null: cannot open"));
+    open("/dev/urandom").unwrap();
 }

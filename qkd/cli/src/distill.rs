@@ -1,7 +1,7 @@
 //! The command that turns two recordings into key.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,15 +12,14 @@ use archistar_presift::{Extent, Side};
 use archistar_protocol::{
     BothEnds, Bound, Budget, Config, Decoy, Endpoint, Intensities, Key, Ledger, Role, Step, Tally,
 };
+use archistar_service::Draft;
 use serde::Deserialize;
 use serde::de::value::{Error as ValueError, StrDeserializer};
 use serde_json::json;
-use tempfile::NamedTempFile;
 
 use crate::offload::OffloadArguments;
 use crate::recordings::{Recordings, print};
 
-const KEY_FILES: [&str; 2] = ["alice.key", "bob.key"];
 const PULSES_PER_READ: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
@@ -107,12 +106,14 @@ impl Command {
         let Self::Distill(command) = self;
         let offload = command.offload.open()?;
         let config = command.config()?;
-        let mut files = KeyFiles::create(&command.out)?;
+        let out = &command.out;
+        fs::create_dir_all(out).with_context(|| format!("{}: cannot write here", out.display()))?;
+        let mut files = [Draft::new(&out.join("alice.key"))?, Draft::new(&out.join("bob.key"))?];
         let mut ledgers = Vec::new();
         command.distil(config, offload.as_ref(), |ledger, keys| {
             eprintln!("{ledger}");
             ledgers.push(ledger);
-            files.append(&keys)
+            files.iter_mut().zip(&keys).try_for_each(|(file, key)| file.append(key))
         })?;
         let Some(last) = ledgers.last() else {
             bail!("no key: none of Bob's events has a partner; are both files from one run?")
@@ -121,7 +122,7 @@ impl Command {
             command.report(&ledgers, offload.as_deref())?;
             bail!("no key: {} (QBER {:.2}%)", last.abort.expect("all are"), 100.0 * last.qber());
         }
-        files.commit()?;
+        Draft::publish(files)?;
         command.report(&ledgers, offload.as_deref())
     }
 }
@@ -262,34 +263,4 @@ fn pulse_source(path: &Path) -> anyhow::Result<Source> {
         end.push_pulses(&records).context(name.clone())?;
         Ok(!records.is_empty())
     }))
-}
-
-/// The two key files. They are private, and get their names only once both are whole.
-struct KeyFiles {
-    folder: PathBuf,
-    drafts: [NamedTempFile; 2],
-}
-
-impl KeyFiles {
-    fn create(folder: &Path) -> anyhow::Result<Self> {
-        let draft = || fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder));
-        let draft = || draft().with_context(|| format!("{}: cannot write here", folder.display()));
-        Ok(Self { folder: folder.into(), drafts: [draft()?, draft()?] })
-    }
-
-    fn append(&mut self, keys: &[Key; 2]) -> anyhow::Result<()> {
-        Ok(self.drafts.iter_mut().zip(keys).try_for_each(|(draft, key)| draft.write_all(key))?)
-    }
-
-    fn commit(self) -> anyhow::Result<()> {
-        self.drafts.iter().try_for_each(|draft| draft.as_file().sync_all())?;
-        let paths = KEY_FILES.map(|name| self.folder.join(name));
-        for (i, draft) in self.drafts.into_iter().enumerate() {
-            if let Err(failure) = draft.persist(&paths[i]) {
-                paths[..i].iter().try_for_each(fs::remove_file)?;
-                return Err(failure.error).context(paths[i].display().to_string());
-            }
-        }
-        Ok(File::open(&self.folder)?.sync_all()?)
-    }
 }

@@ -5,8 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
 
-use archistar_presift::Delays;
-use archistar_presift::synthetic::{Link, Recording};
+use archistar_synthetic::{Link, Recording};
 use archistar_tags::Tag;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -73,8 +72,9 @@ fn entropy(p: f64) -> f64 {
 
 #[test]
 fn a_recording_with_delays_and_double_clicks_gives_most_of_the_asymptotic_key() {
-    let (alice_delays, bob_delays) = (Delays([0, 900, -700, 2_000]), Delays([3_000, 0, 500, -900]));
-    let mut recording = Link { alice_delays, bob_delays, ..link(400e3, 0.024) }.record(5.0, 1);
+    let (alice_delays_ps, bob_delays_ps) = ([0, 900, -700, 2_000], [3_000, 0, 500, -900]);
+    let mut recording =
+        Link { alice_delays_ps, bob_delays_ps, ..link(400e3, 0.024) }.record(5.0, 1);
     recording.bob.iter_mut().step_by(500).for_each(|tag| tag.detectors |= 0b0011);
     let (report, messages) = Lab::new(&recording).distil("");
     let [sifted, qber, leaked, secret] = ["sifted_bits", "qber", "leaked_bits", "secret_bits"]

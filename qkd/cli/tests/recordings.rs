@@ -3,8 +3,7 @@
 use std::fs;
 use std::process::{Command, Output};
 
-use archistar_presift::Delays;
-use archistar_presift::synthetic::Link;
+use archistar_synthetic::Link;
 use archistar_tags::Tag;
 use serde_json::{Value, json};
 
@@ -77,7 +76,7 @@ fn sync_reports_the_clock_at_alices_first_event() {
         start_ps: 1 << 60,
         offset_ps: -999_000_000_000,
         drift_ppm: 98.7,
-        bob_delays: Delays([700, -700, 200, -200]),
+        bob_delays_ps: [700, -700, 200, -200],
         ..Link::faint()
     };
     let recording = link.record(3.0, 1);

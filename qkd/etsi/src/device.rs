@@ -80,7 +80,7 @@ impl DeviceClient {
     pub fn new(config: DeviceConfig) -> anyhow::Result<Self> {
         config.check()?;
         let tls = Endpoint::client(&config.tls)?;
-        let http = Client::builder(TokioExecutor::new()).build(tls.connector()?);
+        let http = Client::builder(TokioExecutor::new()).build(Connector::new(Some(tls.clone())));
         Ok(Self { config, tls, http, gathered: Mutex::default() })
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, ensure};
 use archistar_assurance::Level;
+use archistar_service::now_unix_s;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio::task::block_in_place;
@@ -12,7 +13,7 @@ use uuid::Uuid;
 use crate::courier::{Courier, Pair, Parcel, Purpose};
 use crate::fault::Fault;
 use crate::formats::{Base64Key, Key, KeyContainer, KeyIds, KeyRequest, LEVEL, Status, Supply};
-use crate::mailbox::{Denial, Mailbox, NamedKey, now_s};
+use crate::mailbox::{Denial, Mailbox, NamedKey};
 
 const DEFAULT_KEY_BITS: usize = 256;
 const MIN_KEY_BITS: usize = 8;
@@ -77,7 +78,7 @@ impl Keys {
         }
         let ids = ids.iter().map(|named| named.id.parse().map_err(|_| not_found(&named.id)));
         let ids: Vec<Uuid> = ids.collect::<Result<_, _>>()?;
-        let taken = self.with_mailbox(|mailbox| mailbox.take(&pair, &ids, now_s()));
+        let taken = self.with_mailbox(|mailbox| mailbox.take(&pair, &ids, now_unix_s()));
         match taken.map_err(Fault::unavailable)? {
             Ok(keys) => Ok(container(keys)),
             Err(Denial::Absent(id)) => Err(not_found(id)),
@@ -88,11 +89,11 @@ impl Keys {
     /// Keeps a master's keys for their slave.
     pub fn receive(&self, pair: &Pair, key_bytes: usize, parcel: &Parcel) -> anyhow::Result<()> {
         let keys = cut(parcel, key_bytes)?;
-        self.with_mailbox(|mailbox| mailbox.deposit(pair, &keys, now_s()))
+        self.with_mailbox(|mailbox| mailbox.deposit(pair, &keys, now_unix_s()))
     }
 
     pub fn expire(&self) -> anyhow::Result<()> {
-        self.with_mailbox(|mailbox| mailbox.expire(now_s()))
+        self.with_mailbox(|mailbox| mailbox.expire(now_unix_s()))
     }
 
     pub fn destroy(&self) -> anyhow::Result<()> {

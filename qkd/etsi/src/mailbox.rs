@@ -1,7 +1,6 @@
 //! The file in which keys wait for their slave.
 
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::ensure;
 use archistar_keystore::{StorageKey, open_database, scrub_database};
@@ -123,10 +122,6 @@ impl Mailbox {
 /// What a key is sealed for, so that an edit of the file cannot give it to another application.
 fn place(id: &Uuid, pair: &Pair) -> Vec<u8> {
     postcard::to_stdvec(&(id, pair)).expect("plain data")
-}
-
-pub(crate) fn now_s() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }
 
 #[cfg(test)]

@@ -1,26 +1,24 @@
 //! A site's HTTPS endpoint.
 
-use std::convert::Infallible;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use archistar_http::{Caller, Handler, Limits};
 use archistar_link::Site;
-use archistar_relay::{Delivery, Network, accept_forever};
+use archistar_relay::{Delivery, Network};
 use archistar_tls::{Endpoint, Peer};
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::time::{interval, timeout};
-use tracing::{info, warn};
+use tracing::warn;
 
 use crate::Config;
 use crate::courier::{Courier, Inbox, Pair, Purpose};
@@ -33,7 +31,6 @@ use crate::streams::Streams;
 const MAX_BODY_BYTES: usize = 64 << 10;
 /// Longer than a link's usual wait for key, so that the answer can give the link's reason.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(45);
-const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A site's key management entity. It needs Tokio's multi-threaded runtime.
@@ -87,8 +84,26 @@ impl Kme {
                 delivery.receipt.send(received.map_err(|error| error.to_string())).ok();
             }
         };
-        let answer = accept_forever(listener, |socket| Arc::clone(&service).converse(socket));
+        let (tls, handler) = (Some(service.tls.clone()), Arc::clone(&service));
+        let answer =
+            archistar_http::serve(listener, tls, Limits::DEFAULT, handler, pending::<()>());
         tokio::join!(receive, answer, service.expire());
+    }
+}
+
+impl Handler for Service {
+    type Body = Full<Bytes>;
+
+    async fn handle(&self, request: Request<Incoming>, caller: &Caller) -> Response<Self::Body> {
+        let answered = timeout(REQUEST_TIMEOUT, self.answer(caller.peer.as_ref(), request)).await;
+        let too_slow = |_| Fault::unavailable("no key came in time; see the node's status");
+        let (status, body) = match answered.map_err(too_slow).flatten() {
+            Ok(body) => (StatusCode::OK, body),
+            Err(fault) => (fault.status, json(fault)),
+        };
+        let response = Response::builder().status(status).header(CACHE_CONTROL, "no-store");
+        let response = response.header(CONTENT_TYPE, "application/json");
+        response.body(Bytes::from_owner(body).into()).expect("the headers are constants")
     }
 }
 
@@ -112,43 +127,18 @@ impl Service {
         }
     }
 
-    async fn converse(self: Arc<Self>, socket: TcpStream) -> anyhow::Result<()> {
-        socket.set_nodelay(true)?;
-        let (client, accepted) = (socket.peer_addr()?, self.tls.accept(socket).await);
-        let stream = accepted.inspect_err(|error| info!(%client, "no TLS session: {error}"))?;
-        let peer = Peer::of(stream.ssl())?;
-        let service = service_fn(|request| self.respond(&peer, request));
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(IDLE_TIMEOUT)
-            .max_buf_size(MAX_BODY_BYTES);
-        Ok(http.serve_connection(TokioIo::new(stream), service).await?)
-    }
-
-    async fn respond(
+    async fn answer(
         &self,
-        peer: &Peer,
+        peer: Option<&Peer>,
         request: Request<Incoming>,
-    ) -> Result<Response<Full<Bytes>>, Infallible> {
-        let answered = timeout(REQUEST_TIMEOUT, self.answer(peer, request)).await;
-        let too_slow = |_| Fault::unavailable("no key came in time; see the node's status");
-        let (status, body) = match answered.map_err(too_slow).flatten() {
-            Ok(body) => (StatusCode::OK, body),
-            Err(fault) => (fault.status, json(fault)),
-        };
-        let response = Response::builder().status(status).header(CACHE_CONTROL, "no-store");
-        let response = response.header(CONTENT_TYPE, "application/json");
-        Ok(response.body(Bytes::from_owner(body).into()).expect("the headers are constants"))
-    }
-
-    async fn answer(&self, peer: &Peer, request: Request<Incoming>) -> Result<Secret, Fault> {
+    ) -> Result<Secret, Fault> {
         let (head, body) = request.into_parts();
-        let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map_err(|error| {
+        let body = read_body(body).await.map_err(|error| {
             Fault::bad_request(format!(
                 "cannot read a body of up to {MAX_BODY_BYTES} bytes: {error}"
             ))
         })?;
-        let (caller, body) = (self.authenticate(peer)?, body.to_bytes());
+        let caller = self.authenticate(peer)?;
         let (method, query) = (head.method.as_str(), head.uri.query().unwrap_or(""));
         let path: Vec<_> = head.uri.path().split('/').collect();
         match path[..] {
@@ -203,7 +193,8 @@ impl Service {
         answer.map(json)
     }
 
-    fn authenticate(&self, peer: &Peer) -> Result<String, Fault> {
+    fn authenticate(&self, peer: Option<&Peer>) -> Result<String, Fault> {
+        let peer = peer.ok_or_else(|| Fault::unauthorized("the client showed no certificate"))?;
         let (name, site) =
             (self.tls.identify(peer).map_err(Fault::unauthorized)?, self.courier.site());
         if !self.courier.is_at(&name, site) {
@@ -211,6 +202,12 @@ impl Service {
         }
         Ok(name)
     }
+}
+
+async fn read_body(body: Incoming) -> anyhow::Result<Bytes> {
+    ensure!(body.size_hint().lower() <= MAX_BODY_BYTES as u64, "length limit exceeded");
+    let collected = Limited::new(body, MAX_BODY_BYTES).collect().await;
+    Ok(collected.map_err(anyhow::Error::from_boxed)?.to_bytes())
 }
 
 fn from_query<T: DeserializeOwned>(query: &str) -> Result<T, Fault> {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use archistar_encryptor::{TAG_BYTES, VouchedKey};
 use archistar_keystore::{Batch, End, LOT_BYTES, PerEnd};
+use archistar_service::now_unix_s;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{sleep, timeout};
 use zeroize::Zeroizing;
 
-use crate::now_s;
 use crate::session::{Message, Session, SourceMessage};
 
 const BATCH_LOTS: usize = 64;
@@ -99,5 +99,5 @@ fn join(session: &Session, keys: &[DeviceKey], terms: Terms) -> anyhow::Result<V
 fn offer(session: &Session, vouched: VouchedKey, (id, lots): Terms) -> anyhow::Result<()> {
     session.link.report().count_new_key(vouched.key.len(), false);
     let batch = Batch { id, key: vouched.key, lots, emulated: false, computational: false };
-    session.with_account(|account, store| account.offer(store, batch, now_s()))
+    session.with_account(|account, store| account.offer(store, batch, now_unix_s()))
 }

@@ -9,6 +9,7 @@ use archistar_assurance::Level;
 use archistar_encryptor::{PadStream, TAG_BYTES, derive};
 use archistar_keystore::{Batch, End, LOT_BYTES, Lot, LotId, PerEnd, Purpose};
 use archistar_protocol::{Endpoint, Event, Ledger, Role, Unverified};
+use archistar_service::now_unix_s;
 use archistar_tags::stream::{Item, Provenance};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,6 @@ use zeroize::Zeroizing;
 
 use crate::feed::Feed;
 use crate::handshake::nonce;
-use crate::now_s;
 use crate::session::{self, Session, SourceMessage};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
@@ -304,7 +304,7 @@ impl<'a> Run<'a> {
         session.link.report().count_new_key(key.len(), emulated);
         session.link.report().computational_key |= ledger.computational;
         let batch = Batch { id, key, lots, emulated, computational: ledger.computational };
-        session.with_account(|account, store| account.offer(store, batch, now_s()))
+        session.with_account(|account, store| account.offer(store, batch, now_unix_s()))
     }
 
     fn next_pad(&mut self, end: End, lots: &[Lot]) -> anyhow::Result<Zeroizing<[u8; TAG_BYTES]>> {

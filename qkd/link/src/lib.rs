@@ -21,11 +21,12 @@ mod unit;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use archistar_assurance::Level;
 use archistar_keystore::{End, KeyStore, Seed};
+use archistar_service::now_unix_s;
 use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
 use tracing::{error, info, warn};
@@ -255,7 +256,7 @@ impl Link {
         }
         let seed: Seed = archistar_service::read_config(&path)?;
         let mut store = self.store();
-        if block_in_place(|| store.plant(&seed, now_s()))? {
+        if block_in_place(|| store.plant(&seed, now_unix_s()))? {
             info!(peer = self.peer(), number = seed.number, "starting from a new seed");
             // Under the store's lock, so that the old session never sees the new key.
             lock(&self.session).iter().for_each(|session| session.closed.cancel());
@@ -299,8 +300,4 @@ pub fn seed_path(seeds: &std::path::Path, peer: &str) -> PathBuf {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("a thread panicked while it changed the link")
-}
-
-fn now_s() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use archistar_assurance::Level;
 use archistar_encryptor::{Pipe, Secret, Suite, frame, hybrid};
 use archistar_keystore::{Account, Credentials, End, KeyStore, Lot, PerEnd, Ticket};
+use archistar_service::now_unix_s;
 use serde::{Deserialize, Serialize};
 use tokio::io::{ReadHalf, WriteHalf};
 use tokio::runtime::Handle;
@@ -20,7 +21,7 @@ use tracing::{info, warn};
 use crate::handshake::{Caller, Kind, Negotiation, OPEN_TIMEOUT, Offer, Opened, Tls};
 use crate::levels::Levels;
 use crate::rekeying::{Rekey, Rekeying};
-use crate::{Hop, LOT_BITS, Link, Source, device, distiller, lock, now_s};
+use crate::{Hop, LOT_BITS, Link, Source, device, distiller, lock};
 
 const MAX_MESSAGE_BYTES: usize = archistar_protocol::MAX_MESSAGE_BYTES + 1024;
 /// The protocols keep far fewer messages in flight, so a full queue means a broken peer.
@@ -226,7 +227,7 @@ impl Session {
         loop {
             sleep(HEARTBEAT).await;
             self.levels.send_if_modified(Levels::drop_lapsed_promises);
-            let made_before_s = now_s().saturating_sub_unsigned(max_age_s);
+            let made_before_s = now_unix_s().saturating_sub_unsigned(max_age_s);
             let expired =
                 self.with_account(|account, store| account.expire(store, made_before_s))?;
             self.link.report().discarded_bits += expired * LOT_BITS;
@@ -261,7 +262,7 @@ impl Session {
     fn settle(&self, message: archistar_keystore::Message) -> anyhow::Result<()> {
         let (leased, stray_lots) = self.with_account(|account, store| {
             let was_agreed = account.stray_lots().is_some();
-            let leased = account.receive(store, message, now_s())?;
+            let leased = account.receive(store, message, now_unix_s())?;
             Ok((leased, account.stray_lots().filter(|&lots| !was_agreed && lots > 0)))
         })?;
         if let Some(bits) = stray_lots.map(|lots| lots * LOT_BITS) {

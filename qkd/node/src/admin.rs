@@ -1,50 +1,37 @@
 //! The node's local HTTP port: status, metrics, health, and admission for the gateway.
 
-use std::collections::BTreeSet;
-use std::fmt;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use archistar_http::{Caller, Handler, Limits};
 use archistar_ipsec::Tunnel;
-use archistar_link::{Refusal, Request};
+use archistar_link::Refusal;
 use archistar_offload_client::Offload;
 use archistar_relay::Network;
-use archistar_tls::{Endpoint, Expiry};
-use archistar_topology::Route;
-use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use archistar_tls::Endpoint;
+use axum::body::Body;
+use axum::extract::{FromRequest, Path, State};
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use http_body_util::{BodyExt, Empty};
-use hyper::body::Bytes;
+use hyper::body::{Bytes, Incoming};
+use hyper::service::Service;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
-use serde::{Deserialize, Serialize};
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
+use tokio::time::timeout;
 
+use crate::status::{RouteUse, Status, condition};
 use crate::{Config, metrics};
 
+const LIMITS: Limits = Limits { surplus: 64, ..Limits::DEFAULT };
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A node's state.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Status {
-    site: String,
-    generation: u64,
-    pub(crate) links: Vec<archistar_link::Status>,
-    routes: Vec<RouteUse>,
-    pub(crate) ipsec: Vec<archistar_ipsec::Status>,
-    pub(crate) offload: Option<archistar_offload_client::Status>,
-    pub(crate) certificates: BTreeSet<Expiry>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct RouteUse {
-    route: Route,
-    circuits: u64,
-}
 
 /// The parts of a running node.
 #[derive(Clone)]
@@ -80,9 +67,25 @@ impl Node {
             .route("/readyz", get(readiness))
             .route("/admission/{store}", post(admit))
             .with_state(self);
-        if let Err(error) = axum::serve(listener, router).await {
-            tracing::error!("the admin port failed: {error}");
+        let routes = Arc::new(Routes(TowerToHyperService::new(router)));
+        archistar_http::serve(listener, None, LIMITS, routes, pending::<()>()).await;
+    }
+}
+
+struct Routes(TowerToHyperService<Router>);
+
+impl Handler for Routes {
+    type Body = Body;
+
+    async fn handle(&self, request: hyper::Request<Incoming>, caller: &Caller) -> Response {
+        // Only admissions wait, so a full port still shows its status.
+        if caller.is_surplus && request.method() == Method::POST {
+            let reason =
+                format!("the node's admin port is at its {} connections", LIMITS.connections);
+            return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
+        let Ok(response) = self.0.call(request).await;
+        response
     }
 }
 
@@ -104,14 +107,20 @@ async fn readiness(State(node): State<Node>) -> (StatusCode, String) {
 async fn admit(
     State(node): State<Node>,
     Path(store): Path<String>,
-    Json(request): Json<Request>,
-) -> (StatusCode, String) {
-    match node.network.admit(&store, request).await {
+    request: hyper::Request<Body>,
+) -> Response {
+    let request = match timeout(BODY_TIMEOUT, Json::from_request(request, &())).await {
+        Ok(Ok(Json(request))) => request,
+        Ok(Err(malformed)) => return malformed.into_response(),
+        Err(_) => return (StatusCode::REQUEST_TIMEOUT, "the body did not come").into_response(),
+    };
+    let answer = match node.network.admit(&store, request).await {
         Ok(()) => (StatusCode::NO_CONTENT, String::new()),
         Err(Refusal::Down(reason)) => (StatusCode::BAD_GATEWAY, reason),
         Err(Refusal::Short(reason)) => (StatusCode::SERVICE_UNAVAILABLE, reason),
         Err(Refusal::Never(reason)) => (StatusCode::PAYLOAD_TOO_LARGE, reason),
-    }
+    };
+    answer.into_response()
 }
 
 /// Asks the running node that has `config` for its state.
@@ -121,39 +130,6 @@ pub async fn fetch_status(config: &Config) -> anyhow::Result<Status> {
         let response = client.get(format!("http://{}/status", config.admin).parse()?).await?;
         anyhow::Ok(serde_json::from_slice(&response.collect().await?.to_bytes())?)
     };
-    let fetched = tokio::time::timeout(STATUS_TIMEOUT, fetch).await.map_err(Into::into).flatten();
+    let fetched = timeout(STATUS_TIMEOUT, fetch).await.map_err(Into::into).flatten();
     fetched.with_context(|| format!("no node answers at {}; is it running?", config.admin))
-}
-
-fn condition(link: &archistar_link::Status) -> String {
-    match (&link.alarm, &link.problem, link.up) {
-        (Some(alarm), ..) => format!("ALARM: {alarm}"),
-        (None, Some(problem), _) => problem.clone(),
-        (None, None, true) => "up".into(),
-        (None, None, false) => "down".into(),
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}, generation {}", self.site, self.generation)?;
-        for link in &self.links {
-            writeln!(f, "link to {}: {}", link.peer, condition(link))?;
-            writeln!(f, "  level  {}", link.assurance)?;
-            if let Some(qber) = link.qber {
-                writeln!(
-                    f,
-                    "  QBER   {:.2}%, {:.0} bit/s of key",
-                    qber * 100.0,
-                    link.key_rate_bps
-                )?;
-            }
-            let (send, receive) = (link.send.stock_bits, link.receive.stock_bits);
-            writeln!(f, "  stock  {send} bits to send, {receive} to receive")?;
-        }
-        self.ipsec.iter().try_for_each(|tunnel| writeln!(f, "{tunnel}"))?;
-        self.offload.iter().try_for_each(|offload| write!(f, "{offload}"))?;
-        let mut warnings = self.certificates.iter().filter_map(Expiry::warning);
-        warnings.try_for_each(|warning| writeln!(f, "warning: {warning}"))
-    }
 }

@@ -1,20 +1,16 @@
 //! Starts everything that a configuration asks for.
 
-use std::fmt::Display;
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail};
 use archistar_assurance::Level;
 use archistar_etsi::{DeviceClient, Kme};
 use archistar_keystore::StorageKey;
 use archistar_link::{Link, Site, Source};
 use archistar_offload_client::Offload;
 use archistar_relay::Network;
-use archistar_service::{shutdown_signal, write_private};
+use archistar_service::{listen, make_private_folder, shutdown_signal, write_private};
 use archistar_tls::Endpoint;
-use tokio::net::{TcpListener, ToSocketAddrs};
 use tokio::task::JoinSet;
 use toml::Spanned;
 use tracing::info;
@@ -40,12 +36,12 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
     });
 
     let mut tasks = JoinSet::new();
-    tasks.spawn(Arc::clone(&network).serve(bind(&config.listen).await?));
+    tasks.spawn(Arc::clone(&network).serve(listen(&config.listen).await?));
     for tunnel in &config.tunnels {
         let ports = [(Level::Its, tunnel.its), (Level::Computational, tunnel.computational)];
         for (level, address) in ports {
             let store = tunnel.store.clone();
-            tasks.spawn(Arc::clone(&network).tunnel(bind(address).await?, store, level));
+            tasks.spawn(Arc::clone(&network).tunnel(listen(address).await?, store, level));
         }
     }
     let mut shredder = None;
@@ -53,7 +49,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
         let kme = Kme::open(&delivery, &site, Arc::clone(&network))?;
         endpoints.push(kme.tls().clone());
         shredder = Some(kme.shredder());
-        tasks.spawn(kme.serve(bind(delivery.listen).await?));
+        tasks.spawn(kme.serve(listen(delivery.listen).await?));
     }
     let shredder = Arc::new(shredder);
     for link in links.clone() {
@@ -74,7 +70,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
     }
     endpoints.extend(site.offload.iter().flat_map(|offload| offload.tls().cloned()));
     endpoints.iter().for_each(|tls| drop(tasks.spawn(tls.clone().warn_of_expiry())));
-    let admin = bind(config.admin).await?;
+    let admin = listen(config.admin).await?;
     let (offload, generation) = (site.offload.clone(), config.generation);
     tasks.spawn(Node { network, endpoints, ipsec, offload, generation }.serve(admin));
     links.into_iter().for_each(|link| drop(tasks.spawn(link.run())));
@@ -89,8 +85,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
 }
 
 fn open_site(config: &Config) -> anyhow::Result<Site> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(&config.state);
-    made.with_context(|| config.state.display().to_string())?;
+    make_private_folder(&config.state)?;
     Ok(Site {
         name: config.site.clone(),
         state: config.state.clone(),
@@ -132,8 +127,4 @@ async fn open_link(
         config::Source::None => Source::None,
     };
     Link::open(site.clone(), archistar_link::Config { peer, address, end, source, settings }).await
-}
-
-async fn bind(address: impl ToSocketAddrs + Display) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(&address).await.with_context(|| format!("cannot listen at {address}"))
 }

@@ -78,13 +78,13 @@ impl Server {
         let uri = config.uri()?;
         let mut tls = config.tls.clone().unwrap_or_default();
         tls.groups = tls.groups.or(is_party.then(|| PARTY_GROUPS.into()));
-        let tls = Endpoint::client(&post_quantum(&tls))?;
+        let is_https = uri.scheme_str() == Some("https");
+        let tls = is_https.then(|| Endpoint::client(&post_quantum(&tls))).transpose()?;
         let http = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
-            .build(tls.connector()?);
-        let tls = Some(tls).filter(|_| uri.scheme_str() == Some("https"));
+            .build(Connector::new(tls.clone()));
         let url = uri.to_string().trim_end_matches('/').to_owned();
         let status = ServerStatus { name: name.into(), url: url.clone(), ..Default::default() };
         let standing = Standing { status, ..Standing::default() }.into();

@@ -47,6 +47,7 @@ pub fn subject<W: Work>() -> String {
 pub async fn connect(config: &NatsConfig) -> anyhow::Result<Client> {
     let mut options = ConnectOptions::new()
         .name("archistar-offload")
+        .event_callback(|event| async move { tracing::info!("NATS: {event}") })
         .ping_interval(PING_INTERVAL)
         .subscription_capacity(MAX_PENDING_MESSAGES)
         .client_capacity(MAX_PENDING_MESSAGES);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use archistar_http::{Caller, Handler};
 use archistar_ldpc::{Code, Family, Job, Shape};
 use archistar_offload_client::api::{DEADLINE_HEADER, MAX_DEADLINE, VERSIONS};
 use archistar_rempa::Task;
@@ -12,7 +13,7 @@ use archistar_tls::{Endpoint, Peer};
 use futures::future::try_join_all;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes};
-use hyper::header::RETRY_AFTER;
+use hyper::header::{CONNECTION, HeaderValue, RETRY_AFTER};
 use hyper::{Method, StatusCode};
 use serde_json::json;
 use tokio::task::spawn_blocking;
@@ -23,12 +24,14 @@ use tracing::{info, warn};
 use crate::config::{ANONYMOUS, Config};
 use crate::metrics::Metrics;
 use crate::nats::Workers;
-use crate::port::{Handler, Port, Request, Response, respond};
+use crate::port::{self, Request, Response, respond};
 use crate::refusal::Refusal;
 use crate::scheduler::{Reservation, Scheduler, Ticket};
 use crate::work::Work;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(10);
+/// Clients then connect anew, and so spread over replicas that have come since.
+const MAX_CONNECTION_AGE: Duration = Duration::from_secs(300);
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 /// A request's bytes are held twice, and its answer is at most four times as long.
 const MEMORY_PER_BYTE: usize = 6;
@@ -64,9 +67,9 @@ pub async fn run(config: Config, file: Option<PathBuf>) -> anyhow::Result<()> {
     tls.iter().for_each(|tls| drop(tokio::spawn(tls.clone().warn_of_expiry())));
     file.into_iter().for_each(|file| drop(tokio::spawn(Arc::clone(&service).follow(file))));
     let pages = Arc::clone(&service);
-    Port::admin(config.admin, move |path: &str| pages.page(path)).await?;
-    let port = Port::bind("serving", config.listen, tls).await?;
-    let serving = tokio::spawn(port.serve(service, draining.clone()));
+    port::open_admin(config.admin, move |path: &str| pages.page(path)).await?;
+    let stop = draining.clone().cancelled_owned();
+    let serving = port::open("serving", config.listen, tls, service, stop).await?;
     shutdown_signal().await?;
     info!("draining");
     draining.cancel();
@@ -95,7 +98,19 @@ fn version_in(path: &str) -> Option<u64> {
 }
 
 impl Handler for Service {
-    async fn handle(&self, request: Request, peer: Option<&Peer>) -> Response {
+    type Body = port::Body;
+
+    async fn handle(&self, request: Request, caller: &Caller) -> Response {
+        let mut response = self.route(request, caller.peer.as_ref()).await;
+        if caller.since.elapsed() > MAX_CONNECTION_AGE {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+}
+
+impl Service {
+    async fn route(&self, request: Request, peer: Option<&Peer>) -> Response {
         let uri = request.uri().clone();
         if let Some(Err(unknown)) = version_in(uri.path()).map(|found| VERSIONS.check(found)) {
             return respond(StatusCode::NOT_FOUND, format!("{unknown}\n"));
@@ -127,9 +142,7 @@ impl Handler for Service {
             }
         }
     }
-}
 
-impl Service {
     async fn answer<W: Work>(
         &self,
         request: Request,

@@ -18,7 +18,7 @@ use tracing::{info, warn};
 use crate::config::Config;
 use crate::metrics::Metrics;
 use crate::nats::{self, Order, Reply};
-use crate::port::Port;
+use crate::port::{self, Response};
 use crate::work::Work;
 
 const QUEUE_GROUP: &str = "workers";
@@ -43,7 +43,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let (metrics, jobs) = (Metrics::new(), TaskTracker::new());
     let worker = Arc::new(Worker { client, metrics, jobs, threads });
     let pages = Arc::clone(&worker);
-    Port::admin(config.admin, move |path: &str| pages.page(path)).await?;
+    port::open_admin(config.admin, move |path: &str| pages.page(path)).await?;
     info!(threads, "working");
 
     let mut stop = pin!(shutdown_signal());
@@ -97,7 +97,7 @@ impl Worker {
         }
     }
 
-    fn page(&self, path: &str) -> crate::port::Response {
+    fn page(&self, path: &str) -> Response {
         let (jobs, running) = (self.jobs.len(), self.jobs.len().min(self.threads));
         self.metrics.waiting_jobs.set(jobs.saturating_sub(running) as i64);
         self.metrics.running_jobs.set(running as i64);

@@ -28,8 +28,7 @@ use crate::{Config, Network};
 const VERSIONS: Versions = Versions::new("the relayed key", 1..=1);
 /// The most key that one call sends.
 pub const MAX_KEY_BYTES: usize = 8 << 10;
-/// The longest label.
-pub const MAX_LABEL_BYTES: usize = 4 << 10;
+const MAX_LABEL_BYTES: usize = 4 << 10;
 /// More than a record's other fields take.
 const RECORD_OVERHEAD_BYTES: usize = 128;
 const ASSEMBLY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -11,16 +11,15 @@ use std::io::{self, ErrorKind::InvalidData};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use archistar_assurance::Randomness;
 use archistar_link::{Link, Refusal};
 use archistar_topology::{Cargo, Route};
+use futures::TryFutureExt;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tracing::{debug, warn};
 
-pub use crate::keys::{Delivery, MAX_KEY_BYTES, MAX_LABEL_BYTES};
+pub use crate::keys::{Delivery, MAX_KEY_BYTES};
 
 const MAX_CONNECTIONS: usize = 1024;
 
@@ -103,25 +102,11 @@ fn log_failure(error: &anyhow::Error) {
     }
 }
 
-/// Runs `handle` on each connection; beyond the limit, callers wait in the listener's queue.
-pub async fn accept_forever<F>(listener: TcpListener, handle: impl Fn(TcpStream) -> F)
+/// Runs `handle` on each connection, and logs its failure.
+async fn accept_forever<F>(listener: TcpListener, handle: impl Fn(TcpStream) -> F)
 where
     F: Future<Output = anyhow::Result<()>> + Send + 'static,
 {
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
-        match listener.accept().await {
-            Ok((stream, _)) => {
-                let connection = handle(stream);
-                tokio::spawn(async move {
-                    let _permit = permit;
-                    connection.await.inspect_err(log_failure)
-                });
-            }
-            Err(error) => {
-                warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        }
-    }
+    let serve = |stream, _| handle(stream).unwrap_or_else(|error| log_failure(&error));
+    archistar_service::accept_each(listener, MAX_CONNECTIONS, serve).await;
 }

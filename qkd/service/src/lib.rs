@@ -1,25 +1,28 @@
-//! What every Archistar program needs: configuration, logs, signals and private files.
+//! What every Archistar program needs: configuration, logs, signals, the clock, private files and
+//! listening sockets.
 
 mod documents;
+mod private;
 mod small;
+mod sockets;
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
 use std::process::ExitCode;
+use std::time::SystemTime;
 
-use anyhow::Context;
-use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 pub use self::documents::{config_error, config_text, parse_config, parse_json, read_config};
+pub use self::private::{Draft, make_private_folder, write_private};
 pub use self::small::{read_at_most, read_small, read_small_text};
+pub use self::sockets::{accept_each, listen};
 
 /// Runs a program. An error becomes a message with its causes and a failing exit code. Logs go to
 /// standard error, filtered by `ARCHISTAR_LOG`, and as JSON if `ARCHISTAR_LOG_FORMAT` is `json`.
 pub fn run(program: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
-    let filter = EnvFilter::try_from_env("ARCHISTAR_LOG").unwrap_or_else(|_| "info".into());
+    let filter =
+        EnvFilter::try_from_env("ARCHISTAR_LOG").unwrap_or_else(|_| "info,async_nats=warn".into());
     // The S3 library would log the names of objects.
     let filter = filter.add_directive("s3s=off".parse().expect("a valid directive"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
@@ -37,18 +40,9 @@ pub fn run(program: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     }
 }
 
-/// Writes a file that only its owner may read, durably and all at once.
-pub fn write_private(path: &Path, content: &[u8]) -> anyhow::Result<()> {
-    let write = || -> io::Result<()> {
-        let path = std::path::absolute(path)?;
-        let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        let mut file = NamedTempFile::new_in(folder)?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        File::open(folder)?.sync_all()
-    };
-    write().with_context(|| path.display().to_string())
+/// The system's clock, in seconds since 1970.
+pub fn now_unix_s() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed())
 }
 
 /// Returns on SIGTERM or SIGINT.

@@ -9,7 +9,7 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use archistar_service::write_private;
+use archistar_service::{now_unix_s, write_private};
 use openssl::asn1::{Asn1Integer, Asn1Time};
 use openssl::bn::{BigNum, MsbOption};
 use openssl::error::ErrorStack;
@@ -27,7 +27,7 @@ use serde::Deserialize;
 use zeroize::Zeroizing;
 
 use crate::config::{common_name, read_certificates};
-use crate::expiry::{DAY_S, NOTICE_S, now_s, unix_s};
+use crate::expiry::{DAY_S, NOTICE_S, unix_s};
 
 const AUTHORITY_DAYS: u16 = 3650;
 const SERIAL_BITS: i32 = 127;
@@ -141,7 +141,7 @@ impl Authority {
         let named = newest.subject_alt_names().into_iter().flatten().filter_map(|name| {
             name.ipaddress().or(name.dnsname().map(str::as_bytes)).map(<[u8]>::to_vec)
         });
-        Ok(!named.eq(wanted) || unix_s(newest.not_after())? - now_s() < NOTICE_S)
+        Ok(!named.eq(wanted) || unix_s(newest.not_after())? - now_unix_s() < NOTICE_S)
     }
 
     /// Makes a key and a certificate. The holder's earlier ones stay valid.
@@ -277,5 +277,5 @@ fn random_serial() -> Result<Asn1Integer, ErrorStack> {
 /// The start of validity, early enough for a peer whose clock is behind.
 fn yesterday() -> anyhow::Result<Asn1Time> {
     #[allow(clippy::useless_conversion, reason = "time_t has 32 bits on some targets")]
-    Ok(Asn1Time::from_unix((now_s() - DAY_S).try_into()?)?)
+    Ok(Asn1Time::from_unix((now_unix_s() - DAY_S).try_into()?)?)
 }

@@ -1,8 +1,9 @@
 //! An endpoint's settings, and the OpenSSL context that they make.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use archistar_service::{read_small, read_small_text};
 use openssl::nid::Nid;
 use openssl::pkey::PKey;
@@ -45,6 +46,12 @@ pub struct Tls {
     pub providers: Vec<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Server,
+    Client,
+}
+
 /// What an endpoint's files held at one time.
 pub(crate) struct Loaded {
     pub context: SslContext,
@@ -78,7 +85,7 @@ impl Tls {
         Ok(())
     }
 
-    pub(crate) fn restrict_groups(&self, context: &mut SslContextBuilder) -> anyhow::Result<()> {
+    fn restrict_groups(&self, context: &mut SslContextBuilder) -> anyhow::Result<()> {
         let groups = self.groups.as_deref().unwrap_or(GROUPS);
         ensure!(
             !groups.contains('\0') && context.set_groups_list(groups).is_ok(),
@@ -88,11 +95,14 @@ impl Tls {
         Ok(())
     }
 
-    pub(crate) fn load(&self) -> anyhow::Result<Loaded> {
+    pub(crate) fn load(&self, side: Side) -> anyhow::Result<Loaded> {
         let mut context = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls())?;
         self.restrict_groups(&mut context)?;
         let mut expiries = Vec::from_iter(self.load_identity(&mut context)?);
         expiries.extend(self.load_authorities(&mut context)?);
+        if side == Side::Client && self.ca.is_none() {
+            trust_system(&mut context)?;
+        }
         expiries.extend(self.load_revocations(&mut context)?);
         Ok(Loaded { context: context.build().into_context(), expiries })
     }
@@ -116,12 +126,7 @@ impl Tls {
     }
 
     fn load_authorities(&self, context: &mut SslContextBuilder) -> anyhow::Result<Option<Expiry>> {
-        let Some(ca) = &self.ca else {
-            if let Some(system) = openssl_probe::probe().cert_file {
-                context.set_ca_file(&system).with_context(|| system.display().to_string())?;
-            }
-            return Ok(None);
-        };
+        let Some(ca) = &self.ca else { return Ok(None) };
         let (authorities, store) = (read_certificates(ca)?, context.cert_store_mut());
         authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
         // A hospital may trust one issuing authority without all else that its root has signed.
@@ -149,6 +154,16 @@ impl Tls {
             .with_context(|| format!("{}: cannot read a PEM revocation list", crl.display()))?;
         Expiry::earliest(crl, lists.iter().filter_map(|list| list.next_update()))
     }
+}
+
+/// Trusts the system's authorities. They are many, so the process parses them only once.
+fn trust_system(context: &mut SslContextBuilder) -> anyhow::Result<()> {
+    static SYSTEM: LazyLock<anyhow::Result<Vec<X509>>> = LazyLock::new(|| {
+        openssl_probe::probe().cert_file.map_or(Ok(Vec::new()), |path| read_certificates(&path))
+    });
+    let authorities = SYSTEM.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+    let store = context.cert_store_mut();
+    Ok(authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?)
 }
 
 /// The certificates in a file, of which there is at least one.

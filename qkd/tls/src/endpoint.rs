@@ -1,31 +1,29 @@
 //! A TLS server or client that follows its files.
 
+use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use hyper_openssl::client::legacy::HttpsConnector;
-use hyper_util::client::legacy::connect::HttpConnector;
-use openssl::ssl::{Ssl, SslConnector, SslMethod, SslRef, SslVerifyMode};
+use openssl::error::ErrorStack;
+use openssl::ssl::{Ssl, SslRef, SslVerifyMode};
 use openssl::stack::Stack;
+use openssl::x509::verify::X509CheckFlags;
 use openssl::x509::{X509, X509StoreContext};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
 use tracing::{info, warn};
 
-use crate::config::{Loaded, common_name};
+use crate::config::{Loaded, Side, common_name};
 use crate::{Expiry, Tls};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection's certificates count as checked while the files stay as they are.
 const VERDICT_LIFETIME: Duration = Duration::from_secs(60);
 const WARNING_INTERVAL: Duration = Duration::from_secs(6 * 3600);
-
-/// Connects a hyper client to `http` and `https` URLs.
-pub type Connector = HttpsConnector<HttpConnector>;
 
 /// A TLS server or client. Each connection gets what the files hold at that moment; while they are
 /// damaged or half replaced, it gets what they held before.
@@ -34,6 +32,7 @@ pub struct Endpoint(Arc<Files>);
 
 struct Files {
     tls: Tls,
+    side: Side,
     last: Mutex<(Stamps, Arc<Loaded>)>,
 }
 
@@ -64,14 +63,25 @@ impl Endpoint {
     /// Loads a server's providers and files.
     pub fn server(tls: &Tls) -> anyhow::Result<Self> {
         ensure!(tls.certificate.is_some(), "a TLS server needs a certificate and its key");
-        Self::client(tls)
+        Self::open(tls, Side::Server)
     }
 
     /// Loads a client's providers and files.
     pub fn client(tls: &Tls) -> anyhow::Result<Self> {
+        // OpenSSL takes an empty name as leave to accept any.
+        ensure!(tls.server_name.as_deref() != Some(""), "the TLS server_name is empty");
+        Self::open(tls, Side::Client)
+    }
+
+    fn open(tls: &Tls, side: Side) -> anyhow::Result<Self> {
         tls.load_providers()?;
-        let last = Mutex::new((stamps(tls), Arc::new(tls.load()?)));
-        Ok(Self(Arc::new(Files { tls: tls.clone(), last })))
+        let last = Mutex::new((stamps(tls), Arc::new(tls.load(side)?)));
+        Ok(Self(Arc::new(Files { tls: tls.clone(), side, last })))
+    }
+
+    /// Whether, as a server, it demands a certificate of each client.
+    pub fn checks_clients(&self) -> bool {
+        self.0.tls.ca.is_some()
     }
 
     /// Runs a server's side of the handshake, for at most ten seconds.
@@ -80,7 +90,7 @@ impl Endpoint {
         S: AsyncRead + AsyncWrite + Unpin,
     {
         let mut ssl = Ssl::new(&self.current().context)?;
-        if self.0.tls.ca.is_some() {
+        if self.checks_clients() {
             ssl.set_verify(SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT);
         }
         let mut stream = SslStream::new(ssl, stream)?;
@@ -109,23 +119,21 @@ impl Endpoint {
             .context("the client's certificate must have exactly one common name")
     }
 
-    /// A connector that checks each server's certificate and name.
-    pub fn connector(&self) -> anyhow::Result<Connector> {
-        let mut template = SslConnector::builder(SslMethod::tls_client())?;
-        self.0.tls.restrict_groups(&mut template)?;
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let (mut connector, endpoint) = (Connector::with_connector(tcp, template)?, self.clone());
-        connector.set_callback(move |connection, _| {
-            connection.set_ssl_context(&endpoint.current().context)?;
-            if let Some(name) = &endpoint.0.tls.server_name {
-                connection.set_verify_hostname(false);
-                connection.param_mut().set_host(name)?;
-            }
-            Ok(())
-        });
-        Ok(connector)
+    /// A client's side of a connection to `host`, which checks the server's certificate and name.
+    pub(crate) fn dial(&self, host: &str) -> Result<Ssl, ErrorStack> {
+        let mut ssl = Ssl::new(&self.current().context)?;
+        ssl.set_verify(SslVerifyMode::PEER);
+        let address = host.parse::<IpAddr>().ok();
+        if address.is_none() {
+            ssl.set_hostname(host)?;
+        }
+        let wanted = ssl.param_mut();
+        wanted.set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
+        match (&self.0.tls.server_name, address) {
+            (None, Some(address)) => wanted.set_ip(address)?,
+            (name, _) => wanted.set_host(name.as_deref().unwrap_or(host))?,
+        }
+        Ok(ssl)
     }
 
     /// When the certificate, the authorities and the revocation lists in use run out.
@@ -142,12 +150,12 @@ impl Endpoint {
     }
 
     fn current(&self) -> Arc<Loaded> {
-        let Files { tls, last } = &*self.0;
+        let Files { tls, side, last } = &*self.0;
         let (seen, loaded) = &mut *last.lock().expect("not poisoned");
         let now = stamps(tls);
         if *seen != now {
             *seen = now;
-            match tls.load() {
+            match tls.load(*side) {
                 Ok(new) => {
                     *loaded = Arc::new(new);
                     info!("the TLS files have changed, and are in use");

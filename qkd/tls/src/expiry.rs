@@ -1,8 +1,8 @@
 //! When certificates run out.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
+use archistar_service::now_unix_s;
 use openssl::asn1::{Asn1Time, Asn1TimeRef};
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ impl Expiry {
     /// What to tell the operator, from 30 days before the end.
     pub fn warning(&self) -> Option<String> {
         let file = self.file.display();
-        match self.expires_s - now_s() {
+        match self.expires_s - now_unix_s() {
             ..=0 => Some(format!("{file} has expired; renew it")),
             left_s @ ..NOTICE_S => {
                 Some(format!("{file} expires within {} days; renew it", left_s / DAY_S + 1))
@@ -45,8 +45,4 @@ pub(crate) fn unix_s(time: &Asn1TimeRef) -> anyhow::Result<i64> {
     // Not `from_unix`: on 32-bit ARM, Rust's time_t is narrower than that of the system's OpenSSL.
     let since = Asn1Time::from_str("19700101000000Z")?.diff(time)?;
     Ok(i64::from(since.days) * DAY_S + i64::from(since.secs))
-}
-
-pub(crate) fn now_s() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }

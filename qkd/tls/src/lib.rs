@@ -4,10 +4,12 @@
 
 mod authority;
 mod config;
+mod connector;
 mod endpoint;
 mod expiry;
 
 pub use authority::{Algorithm, Authority, Holder, Issued};
 pub use config::Tls;
-pub use endpoint::{Connector, Endpoint, Peer};
+pub use connector::Connector;
+pub use endpoint::{Endpoint, Peer};
 pub use expiry::Expiry;

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
 
-use archistar_tls::{Algorithm, Authority, Endpoint, Holder, Peer, Tls};
+use archistar_tls::{Algorithm, Authority, Connector, Endpoint, Holder, Peer, Tls};
 use http_body_util::Empty;
 use hyper::body::Bytes;
 use hyper_util::client::legacy::Client;
@@ -28,8 +28,12 @@ struct Site {
 }
 
 fn holder(name: &str) -> Holder {
-    let hosts = (name == "server").then(|| ["127.0.0.1".into(), "kme.example".into()]);
-    Holder { name: name.into(), hosts: hosts.into_iter().flatten().collect() }
+    let hosts = match name {
+        "server" => vec!["127.0.0.1", "kme.example"],
+        "localhost" | "elsewhere" => vec![name],
+        _ => Vec::new(),
+    };
+    Holder { name: name.into(), hosts: hosts.into_iter().map(String::from).collect() }
 }
 
 impl Site {
@@ -80,10 +84,14 @@ async fn shake(server: &Endpoint, tls: &Tls, groups: &str) -> (Accepted, SslStre
 
 /// Sends a request through our connector, and returns the size of the key share that it used.
 async fn request(server: &Endpoint, client: &Endpoint) -> anyhow::Result<usize> {
+    request_to("127.0.0.1", server, client).await
+}
+
+async fn request_to(host: &str, server: &Endpoint, client: &Endpoint) -> anyhow::Result<usize> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let url = format!("https://{}/", listener.local_addr()?).parse()?;
-    let client =
-        Client::builder(TokioExecutor::new()).build::<_, Empty<Bytes>>(client.connector()?);
+    let url = format!("https://{host}:{}/", listener.local_addr()?.port()).parse()?;
+    let client = Client::builder(TokioExecutor::new())
+        .build::<_, Empty<Bytes>>(Connector::new(Some(client.clone())));
     let serve = async {
         let mut stream = server.accept(listener.accept().await?.0).await?;
         stream.read_u8().await?;
@@ -165,7 +173,15 @@ async fn a_client_checks_the_servers_authority_and_name() {
         let outcome = request(&server, &Endpoint::client(&tls).unwrap()).await;
         assert_eq!(outcome.is_ok(), connects, "{tls:?}");
     }
+    let unknown = Endpoint::client(&Tls { ca: None, crl: None, ..own.clone() }).unwrap();
+    let refusal = format!("{:#}", request(&server, &unknown).await.unwrap_err());
+    assert!(refusal.contains("certificate verify failed"), "{refusal}");
     let client = Endpoint::client(&own).unwrap();
+    for (name, connects) in [("elsewhere", false), ("localhost", true)] {
+        let named = Endpoint::server(&site.issue(name, 90)).unwrap();
+        assert!(request(&named, &client).await.is_err(), "{name} has no address");
+        assert_eq!(request_to("localhost", &named, &client).await.is_ok(), connects, "{name}");
+    }
     site.authority.revoke("server").unwrap();
     assert!(request(&server, &client).await.is_err());
 }

@@ -1,10 +1,10 @@
 //! Decoy-state BB84, from the sender's pulse records and the receiver's clicks.
 
 use archistar_finite_key::entropy;
-use archistar_presift::synthetic::Recording;
 use archistar_protocol::{
     Abort, BothEnds, Config, Decoy, Error, Intensities, Key, Ledger, MAX_MESSAGE_BYTES, Role, Step,
 };
+use archistar_synthetic::Recording;
 use archistar_tags::Tag;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};

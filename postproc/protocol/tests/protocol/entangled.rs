@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use archistar_bits::Bits;
 use archistar_finite_key::entropy;
-use archistar_presift::synthetic::{Link, Recording};
-use archistar_protocol::{Abort, Bound, Config, Delays, Pairs, Role, Tally, tally_by_basis};
+use archistar_protocol::{Abort, Bound, Config, Pairs, Role, Tally, tally_by_basis};
 use archistar_reconcile::{BeliefPropagation, Decoder, DecoderError, Job};
+use archistar_synthetic::{Link, Recording};
 use archistar_tags::stream::{self, Item};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -105,8 +105,8 @@ fn double_clicks_are_kept_with_a_random_bit() {
 
 #[test]
 fn published_times_carry_neither_detector_nor_delay() {
-    let bob_delays = Delays([0, 1_500, -2_000, 3_500]);
-    let link = Link { bob_delays, drift_ppm: 0.0, ..clean_link(100e3, 0.02) };
+    let bob_delays_ps = [0, 1_500, -2_000, 3_500];
+    let link = Link { bob_delays_ps, drift_ppm: 0.0, ..clean_link(100e3, 0.02) };
     let recording = link.record(6.0, 7);
     let mut network = Network::new(&Config::default(), &recording);
     let ledger = &network.distil()[0];

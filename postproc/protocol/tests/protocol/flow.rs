@@ -2,10 +2,10 @@
 
 use std::io;
 
-use archistar_presift::synthetic::{Link, Recording};
 use archistar_protocol::{
     Bound, Budget, Config, Endpoint, Error, HashKey, MAX_MESSAGE_BYTES, Role,
 };
+use archistar_synthetic::{Link, Recording};
 
 use crate::network::{HASH_KEY, Network, ROLES, calibrated, clean_link, endpoint, kind, seeded};
 

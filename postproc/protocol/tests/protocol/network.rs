@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-use archistar_presift::synthetic::{Link, Recording};
 use archistar_protocol::{
     Config, Delays, Endpoint, Error, Event, HashKey, Key, Ledger, MAX_MESSAGE_BYTES, Role, Status,
     Unverified,
 };
+use archistar_synthetic::{Link, Recording};
 use archistar_tags::Tag;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};

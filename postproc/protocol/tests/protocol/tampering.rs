@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use archistar_hashing::collision_probability;
-use archistar_presift::synthetic::Recording;
 use archistar_protocol::{Abort, Budget, Config, Endpoint, Error, Role, Unverified};
+use archistar_synthetic::Recording;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 

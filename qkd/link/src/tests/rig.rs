@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use archistar_assurance::{Level, Randomness};
 use archistar_keystore::{End, PerEnd, Seed};
-use archistar_presift::synthetic;
+use archistar_synthetic as synthetic;
 use archistar_tags::stream::{Encoder, Header, Provenance};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};

@@ -1,7 +1,5 @@
 //! Results as text. Objects' keys are quoted and escaped, since users chose them.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use archistar_audit::wire::Flaw;
 use archistar_custody::{Finding, Report, Status};
 
@@ -66,8 +64,7 @@ pub fn status(status: &Status) {
 }
 
 fn ago(unix_s: u64) -> String {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    match now.as_secs().saturating_sub(unix_s) / 60 {
+    match archistar_service::now_unix_s().cast_unsigned().saturating_sub(unix_s) / 60 {
         minutes @ ..120 => format!("{minutes} min ago"),
         minutes @ ..2880 => format!("{} h ago", minutes / 60),
         minutes => format!("{} days ago", minutes / 1440),

@@ -2,11 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use archistar_tags::Tag;
+use archistar_tags::{DETECTORS, Tag};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-
-use crate::Delays;
 
 /// A source, two sets of detectors and two clocks.
 #[derive(Clone, Copy, Debug)]
@@ -34,9 +32,9 @@ pub struct Link {
     /// The period of that sine.
     pub wander_period_s: f64,
     /// The delays of Alice's detectors.
-    pub alice_delays: Delays,
+    pub alice_delays_ps: [i32; DETECTORS],
     /// The delays of Bob's.
-    pub bob_delays: Delays,
+    pub bob_delays_ps: [i32; DETECTORS],
 }
 
 /// What the two taggers saw, and the truth behind it.
@@ -65,8 +63,8 @@ impl Link {
             drift_ppm: 23.4,
             wander_ppm: 0.0,
             wander_period_s: 20.0,
-            alice_delays: Delays::default(),
-            bob_delays: Delays::default(),
+            alice_delays_ps: [0; DETECTORS],
+            bob_delays_ps: [0; DETECTORS],
         }
     }
 
@@ -94,15 +92,15 @@ impl Link {
             let (at_alice, at_bob) = self.detectors(&mut rng);
             let kind_hz = rng.random::<f64>() * total_hz;
             let (to_alice, to_bob) = (kind_hz < self.alice_hz, kind_hz >= total_hz - self.bob_hz);
-            let mut click = |time_ps: i64, detector: usize, delays: Delays| {
+            let mut click = |time_ps: i64, detector: usize, delays_ps: [i32; DETECTORS]| {
                 // An event without a twin is at a random time anyway.
                 let jitter_ps =
                     if to_alice && to_bob { self.jitter_ps * normal(&mut rng) } else { 0.0 };
-                let late_ps = i64::from(delays.0[detector]) + jitter_ps as i64;
+                let late_ps = i64::from(delays_ps[detector]) + jitter_ps as i64;
                 Tag { time_ps: time_ps + late_ps, detectors: 1 << detector }
             };
-            let alice = to_alice.then(|| click(now_ps, at_alice, self.alice_delays));
-            let bob = to_bob.then(|| click(self.bob_clock_ps(now_ps), at_bob, self.bob_delays));
+            let alice = to_alice.then(|| click(now_ps, at_alice, self.alice_delays_ps));
+            let bob = to_bob.then(|| click(self.bob_clock_ps(now_ps), at_bob, self.bob_delays_ps));
             recording.alice.extend(alice);
             recording.bob.extend(bob);
             recording.pairs.extend(alice.zip(bob));
