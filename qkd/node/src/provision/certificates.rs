@@ -4,13 +4,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use archistar_service::write_private;
+use archistar_service::{make_private_folder, write_private};
 use archistar_tls::{Algorithm, Authority, Holder, Tls};
 use archistar_topology::{Site, Topology};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Changes, make_private_folder};
+use super::Changes;
 
 // No site's name starts with an underscore.
 const AUTHORITY: &str = "_authority";

@@ -35,7 +35,7 @@ pub(super) fn lay_out(
         let tunnel: Tunnel = super::parse(place.get_ref()).map_err(fault)?;
         if let Some(end) = tunnel.end_at(topology, site).map_err(fault)? {
             check_ipsec(&end, &ends, &site.name, routes).map_err(fault)?;
-            ends.push(Spanned::new(0..0, end));
+            ends.push(super::unplaced(end));
         }
     }
     Ok(ends)

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use archistar_offload_client::api::{Quota, check_operator, same_operator};
 use archistar_offload_client::{Config, ServerConfig};
-use archistar_service::{config_error, config_text, write_private};
+use archistar_service::{config_error, config_text, make_private_folder, write_private};
 use archistar_tls::{Holder, Tls};
 use archistar_topology::{Site, Topology, check_name};
 use serde::{Deserialize, Serialize};
 
 use super::certificates::{self, Certificates, TLS};
-use super::{Changes, make_private_folder, parse};
+use super::{Changes, parse};
 
 /// The folder of the services' bundles, and of an authority of their own: they are not trusted,
 /// so their certificates must mean nothing to key delivery.
