@@ -83,7 +83,7 @@ groups:
         expr: archistar_link_alarm == 1
         labels: { severity: critical }
         annotations:
-          summary: "The link to {{ $labels.peer }} looks tampered with"
+          summary: "The link to {{ $labels.peer }} looks tampered with, or gets no usable time tags"
       - alert: ArchistarLinkDown
         expr: archistar_link_up == 0
         for: 5m

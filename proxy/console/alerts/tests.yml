@@ -165,7 +165,7 @@ tests:
         eval_time: 1m
         exp_alerts:
           - exp_labels: { severity: critical, peer: dc-1 }
-            exp_annotations: { summary: "The link to dc-1 looks tampered with" }
+            exp_annotations: { summary: "The link to dc-1 looks tampered with, or gets no usable time tags" }
 
   - interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 //! Drives the distillation protocol with a link's time tags, and authenticates its blocks.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -19,8 +20,10 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
 use zeroize::Zeroizing;
 
+use crate::Status;
 use crate::feed::Feed;
 use crate::handshake::nonce;
+use crate::search::Search;
 use crate::session::{self, Session, SourceMessage};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
@@ -29,15 +32,30 @@ const MAX_DOUBLINGS: u32 = 12;
 /// A source's backlog is over once it has been read for this long, and a read must wait.
 const CATCH_UP: Duration = Duration::from_millis(250);
 const MAX_CATCH_UP: Duration = Duration::from_secs(5);
-/// After this much time without a lock, two detector units' streams are started together anew.
-const MAX_UNLOCKED_PS: u64 = 30_000_000_000_000;
+const MAX_IDLE: Duration = Duration::from_secs(10);
+/// So many runs in a row that stall or find no lock raise the alarm.
+const MAX_FAILED_RUNS: u32 = 3;
+
+const STALLED: &str = "the time tags have stopped; check the sources at both ends";
+const LOST: &str =
+    "the two ends' time tags show no common photon pairs; check the fibre and the sources";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Message {
     /// Ends the current run. The next begins when each end has sent one.
-    Start([u8; 16]),
+    Start(Start),
     Protocol(Bytes),
     Seal(Seal),
+    /// The sender wants key, and has had neither tags nor messages for a while. If the receiver is
+    /// idle too, each waits for the other. Silence would not show that: the peer may be computing.
+    Idle,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Start {
+    nonce: [u8; 16],
+    /// Whether the sender has read from its source, and so may be ahead of the receiver.
+    is_under_way: bool,
 }
 
 /// One end's Wegman-Carter tag on a block's transcript and on its terms. Bob's goes first.
@@ -63,6 +81,10 @@ pub(crate) struct Distiller {
     emulated: bool,
     /// Pads spent since the last good block.
     fruitless_pads: u32,
+    /// Runs given up since the last lock.
+    failed_runs: u32,
+    /// After this long without tags or messages, an end is idle.
+    pub max_idle: Duration,
 }
 
 /// One run of the protocol, on one unbroken pair of tag streams.
@@ -74,14 +96,15 @@ struct Run<'a> {
     unsealed: VecDeque<Unverified>,
     early_seals: VecDeque<Seal>,
     link_time_ps: u64,
-    last_lock_ps: u64,
+    search: Search,
     has_tags: bool,
     finished: bool,
 }
 
 impl Distiller {
     pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
-        Ok(Self { feed: Feed::bind(address).await?, emulated: false, fruitless_pads: 0 })
+        let feed = Feed::bind(address).await?;
+        Ok(Self { feed, emulated: false, fruitless_pads: 0, failed_runs: 0, max_idle: MAX_IDLE })
     }
 
     /// Makes key for as long as the session lasts.
@@ -90,22 +113,22 @@ impl Distiller {
         session: &Session,
         mut inbox: Receiver<SourceMessage>,
     ) -> anyhow::Result<()> {
-        let mut peer_nonce = None;
+        let mut peer_start = None;
         loop {
             if let Some(doublings) = self.fruitless_pads.checked_sub(1) {
                 sleep(PAUSE_AFTER_ERROR * (1 << doublings.min(MAX_DOUBLINGS))).await;
             }
-            let own_nonce = nonce()?;
-            send(session, Message::Start(own_nonce));
-            while peer_nonce.is_none() {
-                if let Message::Start(nonce) = receive(&mut inbox).await? {
-                    peer_nonce = Some(nonce);
-                }
-            }
-            let mut nonces = PerEnd([peer_nonce.unwrap_or_default(); 2]);
-            nonces[session.end()] = own_nonce;
-            peer_nonce = match Run::new(session, self, nonces)?.run(&mut inbox).await {
-                Ok(peer_nonce) => peer_nonce,
+            let own = Start { nonce: nonce()?, is_under_way: self.feed.is_under_way() };
+            send(session, Message::Start(own));
+            let peer = match peer_start {
+                Some(start) => start,
+                None => receive_start(&mut inbox).await?,
+            };
+            let nonces = PerEnd::from_fn(|end| if end == session.end() { own } else { peer }.nonce);
+            // Both ends skip, or neither. Streams that both are unread start together as they are.
+            let skips = own.is_under_way || peer.is_under_way;
+            peer_start = match Run::new(session, self, nonces)?.run(&mut inbox, skips).await {
+                Ok(peer_start) => peer_start,
                 Err(error) => {
                     session.link.complain(&error);
                     sleep(PAUSE_AFTER_ERROR).await;
@@ -144,29 +167,33 @@ impl<'a> Run<'a> {
             unsealed: VecDeque::new(),
             early_seals: VecDeque::new(),
             link_time_ps: 0,
-            last_lock_ps: 0,
+            search: Search::new(role == config.searcher),
             has_tags: false,
             finished: false,
         })
     }
 
-    /// Returns when the run is over, with the peer's nonce if the peer ended it.
+    /// Returns when the run is over, with the peer's `Start` if the peer ended it.
     async fn run(
         mut self,
         inbox: &mut Receiver<SourceMessage>,
-    ) -> anyhow::Result<Option<[u8; 16]>> {
+        skips: bool,
+    ) -> anyhow::Result<Option<Start>> {
         let mut levels = self.session.levels.subscribe();
         let mut unit_alarm = self.session.link.unit.as_ref().map(|unit| unit.alarm.subscribe());
-        let is_live = unit_alarm.is_some();
-        // An earlier run has read further at one end than at the other.
-        if is_live || self.distiller.feed.is_under_way() {
+        // A detector unit cannot wait, so even what is unread has gaps.
+        if skips || unit_alarm.is_some() {
             timeout(MAX_CATCH_UP, self.skip_backlog()).await.unwrap_or(Ok(()))?;
         }
         let trusts_tags = self.session.link.unit_alarm().is_none();
+        let mut is_idle = false;
         loop {
             self.handle_events().await?;
-            let is_lost = is_live && self.link_time_ps > self.last_lock_ps + MAX_UNLOCKED_PS;
-            if is_lost || self.finished && self.unsealed.is_empty() {
+            if self.finished && self.unsealed.is_empty() {
+                return Ok(None);
+            }
+            if self.search.is_lost() {
+                self.give_up(LOST);
                 return Ok(None);
             }
             // Alice alone rests; the protocol's flow control then stops Bob.
@@ -175,24 +202,36 @@ impl<'a> Run<'a> {
             let rests = self.session.end() == End::Alice
                 && is_content
                 && self.session.link.report().alarm.is_none();
+            let (works, was_idle) = (trusts_tags && !rests, mem::take(&mut is_idle));
             tokio::select! {
                 biased;
                 // The unfinished block goes with the run, since it may hold an attacker's clicks.
                 () = change_of(&mut unit_alarm) => return Ok(None),
                 message = receive(inbox) => match message? {
-                    Message::Start(nonce) => return Ok(Some(nonce)),
+                    Message::Start(start) => return Ok(Some(start)),
                     Message::Protocol(bytes) => self.endpoint.receive(&bytes)?,
                     Message::Seal(seal) => {
                         ensure!(self.early_seals.len() < 16, "the peer seals unknown blocks");
                         self.early_seals.push_back(seal);
                     }
+                    Message::Idle if was_idle && works => {
+                        // The answer lets the peer tell its operator too.
+                        send(self.session, Message::Idle);
+                        self.give_up(STALLED);
+                        return Ok(None);
+                    }
+                    Message::Idle => {}
                 },
-                item = self.distiller.feed.next(trusts_tags && !rests && self.endpoint.wants_tags()) => {
+                item = self.distiller.feed.next(works && self.endpoint.wants_tags()) => {
                     if !self.handle_item(item?)? {
                         return Ok(None);
                     }
                 }
                 changed = levels.changed(), if rests => changed?,
+                () = sleep(self.distiller.max_idle), if works && !was_idle => {
+                    send(self.session, Message::Idle);
+                    is_idle = true;
+                }
             }
         }
     }
@@ -205,10 +244,6 @@ impl<'a> Run<'a> {
         while let Ok(item) = timeout_at(deadline, self.distiller.feed.next(true)).await {
             if let header @ Some(Item::Header(_)) = item? {
                 self.handle_item(header)?;
-                // A new source that can wait has no backlog, and the peer reads it from its start.
-                if self.session.link.unit.is_none() {
-                    break;
-                }
             }
         }
         Ok(())
@@ -227,6 +262,7 @@ impl<'a> Run<'a> {
             }
             Some(Item::Tags(tags)) => {
                 self.has_tags = true;
+                self.search.note_tags(&tags);
                 self.endpoint.push_tags(&tags)?;
             }
             None if self.has_tags => self.endpoint.end_of_tags()?,
@@ -314,8 +350,9 @@ impl<'a> Run<'a> {
     fn note_progress(&mut self, progress: &archistar_protocol::Status) {
         let step_ps = progress.link_time_ps.saturating_sub(self.link_time_ps);
         self.link_time_ps = progress.link_time_ps;
+        self.search.note_status(progress.locked, progress.link_time_ps);
         if progress.locked {
-            self.last_lock_ps = progress.link_time_ps;
+            self.distiller.failed_runs = 0;
         }
         let mut status = self.session.link.report();
         status.link_seconds += step_ps as f64 * 1e-12;
@@ -330,6 +367,18 @@ impl<'a> Run<'a> {
             Some(abort) if abort.is_alarm() => self.raise_alarm(abort.to_string()),
             Some(abort) => link.complain(&anyhow::anyhow!("no key: {abort}")),
             None => {}
+        }
+    }
+
+    /// Tells the operator why a run is given up, unless a more precise cause is already shown.
+    fn give_up(&mut self, reason: &str) {
+        let Status { problem, alarm, .. } = self.session.link.report().clone();
+        if problem.is_none() {
+            self.session.link.complain(&anyhow::anyhow!("{reason}"));
+        }
+        self.distiller.failed_runs = self.distiller.failed_runs.saturating_add(1);
+        if self.distiller.failed_runs >= MAX_FAILED_RUNS && alarm.is_none() {
+            self.raise_alarm(reason.into());
         }
     }
 
@@ -348,6 +397,15 @@ async fn change_of<T>(value: &mut Option<watch::Receiver<T>>) {
 
 fn send(session: &Session, message: Message) {
     session.send(session::Message::Source(SourceMessage::Distiller(message)));
+}
+
+/// Passes over what is left of the last run.
+async fn receive_start(inbox: &mut Receiver<SourceMessage>) -> anyhow::Result<Start> {
+    loop {
+        if let Message::Start(start) = receive(inbox).await? {
+            return Ok(start);
+        }
+    }
 }
 
 async fn receive(inbox: &mut Receiver<SourceMessage>) -> anyhow::Result<Message> {

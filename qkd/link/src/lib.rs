@@ -12,6 +12,7 @@ mod hop;
 mod levels;
 mod rekeying;
 mod report;
+mod search;
 mod session;
 mod status;
 mod supply;

@@ -21,7 +21,7 @@ pub struct Status {
     pub up: bool,
     /// Why they are not, or why they make no key.
     pub problem: Option<String>,
-    /// Set while the fibre or the classical channel looks tampered with.
+    /// Set while the fibre or the classical channel looks tampered with, or the tags keep failing.
     pub alarm: Option<String>,
     /// Whether any key came from emulated photons.
     pub emulated: bool,

@@ -149,11 +149,15 @@ impl Searcher {
                 presift::Step::Block(block) => {
                     let clicks = block.pairs.iter().map(|pair| pair.alice_detectors).collect();
                     end.pairs.push_clicks(&Zeroizing::<Vec<u8>>::new(clicks), &mut end.random)?;
+                    let settled = presifter.bob_settled();
                     self.found(block.pairs.iter().map(|pair| pair.bob_index));
                     self.status.locked = block.status.locked;
                     self.status.offset_ps = block.status.offset_ps;
                     self.status.drift_ppm = block.status.drift_ppm;
-                    Ok(Progress::Made)
+                    // This end's tags may go on for ever, and find no more partners.
+                    let is_over =
+                        self.times_ended && self.inbox.is_empty() && settled >= self.status.events;
+                    Ok(if is_over { Progress::Done } else { Progress::Made })
                 }
             },
             Matcher::Pulses(pulses) => {

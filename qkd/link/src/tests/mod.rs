@@ -1,6 +1,7 @@
 //! Two link ends in one process, on loopback, with synthetic photons.
 
 mod intruder;
+mod restarts;
 mod rig;
 mod versions;
 

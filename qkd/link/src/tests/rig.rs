@@ -9,10 +9,11 @@ use archistar_keystore::{End, PerEnd, Seed};
 use archistar_synthetic as synthetic;
 use archistar_tags::stream::{Encoder, Header, Provenance};
 use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::{MutexGuard, mpsc};
 use tokio::task::{JoinSet, block_in_place};
 
+use crate::distiller::Distiller;
 use crate::{Caller, Config, Link, Settings, Site, Source, Status, seed_path};
 
 const ECHO_BYTES: usize = 10_000;
@@ -21,7 +22,8 @@ pub struct Rig {
     pub ends: PerEnd<Arc<Link>>,
     /// Where each end takes connections from the other.
     pub addresses: PerEnd<SocketAddr>,
-    tags: PerEnd<SocketAddr>,
+    /// Where each takes time tags.
+    pub tags: PerEnd<SocketAddr>,
     _tasks: JoinSet<()>,
     _folder: tempfile::TempDir,
 }
@@ -31,11 +33,13 @@ pub struct Photons {
     pub qber: f64,
     /// If set, the other end's tags claim to be measured.
     pub only_emulated: Option<End>,
+    /// For how many seconds at the start each end sees nothing.
+    pub dark_s: PerEnd<i64>,
 }
 
 impl Default for Photons {
     fn default() -> Self {
-        Self { qber: 0.01, only_emulated: None }
+        Self { qber: 0.01, only_emulated: None, dark_s: PerEnd::default() }
     }
 }
 
@@ -123,13 +127,36 @@ impl Rig {
         eventually(|| self.statuses().iter().all(is_full)).await;
     }
 
+    /// Ends the session, and holds both distillers. They go on when the result is dropped.
+    pub async fn interrupt(&self) -> PerEnd<MutexGuard<'_, Distiller>> {
+        let [alice, bob] =
+            self.ends.0.each_ref().map(|link| link.distiller.as_ref().unwrap().lock());
+        let close = async {
+            loop {
+                self.close_sessions();
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! {
+            held = async { tokio::join!(alice, bob) } => PerEnd(held.into()),
+            never = close => never,
+        }
+    }
+
+    fn close_sessions(&self) {
+        self.ends.0.iter().filter_map(|link| link.session().ok()).for_each(|s| s.closed.cancel());
+    }
+
     /// Feeds both ends until the result is dropped.
     pub fn shine(&self, photons: Photons) -> JoinSet<std::io::Result<()>> {
         let mut tasks = JoinSet::new();
         let mut outlets = End::BOTH.map(|end| {
             let (address, (outlet, mut chunks)) = (self.tags[end], mpsc::channel::<Vec<u8>>(8));
             tasks.spawn(async move {
-                let mut stream = TcpStream::connect(address).await?;
+                let socket = TcpSocket::new_v4()?;
+                // It bounds how far one end can read ahead of the other.
+                socket.set_send_buffer_size(256 << 10)?;
+                let mut stream = socket.connect(address).await?;
                 while let Some(chunk) = chunks.recv().await {
                     stream.write_all(&chunk).await?;
                 }
@@ -154,10 +181,9 @@ impl Rig {
                 };
                 // A little short of the second, so that jitter cannot overlap the next.
                 let recording = block_in_place(|| link.record(0.9999, second as u64));
-                for ((encoder, outlet), tags) in
-                    outlets.iter_mut().zip([recording.alice, recording.bob])
-                {
-                    encoder.tags(&tags);
+                for (end, tags) in End::BOTH.into_iter().zip([recording.alice, recording.bob]) {
+                    let (encoder, outlet) = &mut outlets[end as usize];
+                    encoder.tags(if second < photons.dark_s[end] { &[] } else { &tags });
                     outlet.send(encoder.take()).await.map_err(std::io::Error::other)?;
                 }
             }
@@ -197,6 +223,6 @@ impl Drop for Rig {
     /// The distillers' threads would keep the runtime from stopping.
     fn drop(&mut self) {
         self._tasks.abort_all();
-        self.ends.0.iter().filter_map(|link| link.session().ok()).for_each(|s| s.closed.cancel());
+        self.close_sessions();
     }
 }

@@ -85,7 +85,11 @@ fn a_session_has_the_messages_of_version_1() {
             vec![3, 4, 1, 6, 1, 7, 2, 8, 8],
             json!({ "Rekey": { "number": 4, "lots": [3], "capsule": capsule } }),
         ),
-        (tagged(&[4, 0, 0]), distiller(json!({ "Start": tag }))),
+        (
+            [tagged(&[4, 0, 0]), vec![1]].concat(),
+            distiller(json!({ "Start": { "nonce": tag, "is_under_way": true } })),
+        ),
+        (vec![4, 0, 3], distiller(json!("Idle"))),
         (vec![4, 0, 1, 1, 7], distiller(json!({ "Protocol": [7] }))),
         (
             tagged(&[4, 0, 2, 5, 1, 2, 1, 1, 6]),
