@@ -194,7 +194,9 @@ impl Job {
             }
         }
         let purged = self.purge(&whole, journal).await?;
-        failure.map_or(Ok(Outcome { files, ..purged }), |error| Err(error.into()))
+        failure.map_or(Ok(Outcome { files: files + purged.files, ..purged }), |error| {
+            Err(error.into())
+        })
     }
 
     async fn move_to(
@@ -206,10 +208,13 @@ impl Job {
         shelf.begin_move(policy).await?;
         let mut files = 0;
         for _ in 0..MOVE_PASSES {
+            // The last rewrite holds only if this pass replaces nothing, which a crash would hide.
+            let rewritten = std::mem::take(&mut self.rewritten);
+            journal.update(self)?;
             let count = shelf.resplit(policy).await?;
-            let is_settled = count == 0 && !self.rewritten.is_empty();
-            if count > 0 {
-                self.rewritten.clear();
+            let is_settled = count == 0 && !rewritten.is_empty();
+            if is_settled {
+                self.rewritten = rewritten;
             }
             files += count;
             let purged = self.purge(std::slice::from_ref(shelf), journal).await?;
@@ -235,11 +240,15 @@ impl Job {
     async fn purge(&mut self, shelves: &[Shelf], journal: &Journal) -> Result<Outcome> {
         let due: Vec<_> =
             shelves.iter().filter(|s| !self.rewritten.contains_key(&s.prefix())).collect();
-        let rewrites = join_all(due.iter().map(|shelf| shelf.rewrite()).collect::<Vec<_>>()).await;
-        let mut failure = None;
+        let rewrites =
+            join_all(due.iter().map(|shelf| self.rewrite(shelf)).collect::<Vec<_>>()).await;
+        let (mut files, mut failure) = (0, None);
         for (shelf, rewritten) in due.into_iter().zip(rewrites) {
             match rewritten {
-                Ok(rewritten) => _ = self.rewritten.insert(shelf.prefix(), rewritten),
+                Ok((rewritten, renewed)) => {
+                    self.rewritten.insert(shelf.prefix(), rewritten);
+                    files += renewed;
+                }
                 Err(error) => failure = Some(error),
             }
         }
@@ -252,7 +261,17 @@ impl Job {
         }
         self.unreached = unreached.into_iter().collect();
         journal.update(self)?;
-        let outcome = Outcome { unreached: self.unreached.clone(), ..Outcome::default() };
+        let outcome = Outcome { files, unreached: self.unreached.clone(), report: None };
         failure.map_or(Ok(outcome), |error| Err(error.into()))
+    }
+
+    /// Also returns the number of files that a renewal could find only afterwards.
+    async fn rewrite(&self, shelf: &Shelf) -> vault::Result<(Rewritten, u64)> {
+        let rewritten = shelf.rewrite().await?;
+        let Task::Renew { origin, .. } = self.task else { return Ok((rewritten, 0)) };
+        match shelf.renew_completions(origin).await? {
+            0 => Ok((rewritten, 0)),
+            files => Ok((shelf.rewrite().await?, files)),
+        }
     }
 }

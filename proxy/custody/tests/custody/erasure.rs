@@ -1,14 +1,15 @@
 //! Erasure, checked by restoring every file that the stores still hold.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::num::NonZeroU64;
+use std::time::{Duration, SystemTime};
 
 use archistar_shares::combine;
 use archistar_vault::custody::Origin;
 use archistar_vault::memory::Fault;
-use archistar_vault::{Attributes, Bucket, Object};
+use archistar_vault::{Attributes, Bucket, Config, Object, Tuning};
 use bytes::Bytes;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::Gateway;
 use crate::renewal::{expect_stock, stock, survivors};
@@ -151,6 +152,49 @@ async fn a_renewal_at_another_gateway_does_not_bring_the_object_back() {
         assert!(keys(&rig.open("bulk").await.1, "").await.unwrap().is_empty(), "{delay_ms}");
         assert_eq!(traces(&rig), 0, "{delay_ms}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_removes_the_copy_of_a_renewal_whose_clock_is_ahead() {
+    for delay_ms in (0..200).step_by(7) {
+        let rig = Rig::new();
+        let tuning = Tuning { wall_clock: || SystemTime::now() + HOUR, ..Tuning::default() };
+        let (gateway, renewer) =
+            (Gateway::new(rig.config()), Gateway::new(Config { tuning, ..rig.config() }));
+        put(&gateway.bucket("bulk").await, NAME, &record(20_000)).await.unwrap();
+        let shelf = renewer.shelf("bulk").await;
+        (0..3).for_each(|store| rig.set_fault(store, Fault::Slow(Duration::from_millis(10))));
+        let erase = async {
+            sleep(Duration::from_millis(delay_ms)).await;
+            gateway.custodian.erase("bulk", NAME, no_objection).await.unwrap();
+        };
+        // The renewal's own sweep may be hours away.
+        tokio::join!(shelf.renew(Origin::random()), erase).0.unwrap();
+        gateway.settle().await;
+        assert_eq!(traces(&rig), 0, "{delay_ms}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_spares_the_readers_of_what_a_renewal_with_a_slow_clock_replaces() {
+    let rig = Rig::new();
+    let tuning = Tuning {
+        wall_clock: || SystemTime::now() - HOUR,
+        maintenance_bytes_per_s: NonZeroU64::new(750).unwrap(),
+        ..Tuning::default()
+    };
+    let (gateway, renewer) =
+        (Gateway::new(rig.config()), Gateway::new(Config { tuning, ..rig.config() }));
+    let (bucket, shelf) = (gateway.bucket("bulk").await, renewer.shelf("bulk").await);
+    let object = put(&bucket, "kept", &data(0, 20_000)).await.unwrap();
+    let (began, erase) = (Instant::now(), async {
+        pass(1).await;
+        gateway.custodian.erase("bulk", NAME, no_objection).await.unwrap();
+    });
+    tokio::join!(shelf.renew(Origin::random()), erase).0.unwrap();
+    assert!((20..60).contains(&began.elapsed().as_secs()), "it must end during the rewrite");
+    pass(55).await;
+    assert_eq!(read(&bucket, &object, 0..20_000).await.unwrap(), data(0, 20_000));
 }
 
 #[tokio::test(start_paused = true)]

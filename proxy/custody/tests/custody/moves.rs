@@ -78,6 +78,24 @@ async fn a_crash_leaves_the_bucket_whole_and_the_move_goes_on() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_crash_after_a_late_upload_was_split_again_leaves_none_of_its_old_shares() {
+    let rig = Rig::with(2, 3, 4);
+    let (gateway, (_other, bucket)) = (Gateway::new(rig.config()), rig.open("bulk").await);
+    let late = stage(&bucket, &data(0, 20_000)).await.unwrap();
+    let target = policy(Mode::RobustKrawczyk, 3, 4);
+    gateway.custodian.move_bucket("bulk", target, false).await.unwrap();
+    pass(30).await;
+    bucket.lock("late").await.unwrap().put(late, Attributes::new(), false).await.unwrap();
+    pass(60).await;
+    assert_eq!(rig.count("/d/").iter().sum::<usize>(), 3 + 4);
+
+    let gateway = Gateway::resume(rig.config(), gateway.crash());
+    gateway.settle().await;
+    assert_eq!(strays(&rig, &bucket.prefix(), target), 0);
+    expect(&gateway.bucket("bulk").await, "late", &data(0, 20_000)).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_level_shown_is_the_lower_one_and_never_falls_by_itself() {
     let rig = Rig::new();
     let (gateway, its) = (Gateway::new(rig.config()), policy(Mode::RobustShamir, 2, 3));

@@ -6,7 +6,7 @@ use archistar_gf256::Matrix;
 use archistar_shares::combine;
 use archistar_vault::custody::Origin;
 use archistar_vault::memory::Fault;
-use archistar_vault::{Bucket, Config, Tuning, UploadId};
+use archistar_vault::{Attributes, Bucket, Config, Tuning, UploadId};
 use tokio::time::sleep;
 
 use crate::rig::*;
@@ -172,6 +172,25 @@ async fn no_write_or_deletion_elsewhere_is_undone() {
         expect(&bucket, "kept", &data(0, 20_000)).await;
         expect(&bucket, "replaced", &new).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_completion_that_read_its_parts_before_they_were_renewed_keeps_no_old_share() {
+    let rig = Rig::new();
+    let (gateway, (_other, bucket)) = (Gateway::new(rig.config()), rig.open("bulk").await);
+    let id = begin_upload(&bucket, "late").await.unwrap();
+    put_part(&bucket, "late", id, 1, &data(0, 20_000)).await.unwrap();
+    let old: Vec<_> = rig.files(0).into_keys().collect();
+    let lock = bucket.lock("late").await.unwrap();
+    let upload = lock.upload(id).await.unwrap();
+    let parts = lock.parts(&upload).await.unwrap();
+
+    let started = gateway.custodian.renew(Some("bulk")).await;
+    pass(20).await;
+    lock.complete(&upload, parts, Attributes::new(), false).await.unwrap();
+    finish(started).await;
+    assert_eq!((survivors(&rig, &old), rig.count("/d/")), (0, vec![1, 1, 1]));
+    expect(&rig.open("bulk").await.1, "late", &data(0, 20_000)).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -83,7 +83,15 @@ impl Shelf {
     /// Writes the whole index anew, with fresh shares, under the current policy, and without the
     /// erased names. It takes at least [`Tuning::release_after`](crate::Tuning).
     pub async fn rewrite(&self) -> Result<Rewritten> {
-        self.partition.rewrite().await
+        let mut rewritten = self.partition.rewrite().await?;
+        // A renewal that had not seen the fence has later ticks if its gateway's clock is ahead.
+        // What it has condemned must go too, once that has been left to its readers as long.
+        let condemned = condemned(&self.partition.current().await?, u64::MAX).await?;
+        if let Some(tick) = condemned.into_values().max().filter(|tick| *tick > rewritten.tick) {
+            rewritten.tick = tick;
+            sleep(self.buckets.cluster.tuning.release_after).await;
+        }
+        Ok(rewritten)
     }
 
     /// Deletes what a rewrite has made obsolete. Returns the names of the stores that may still

@@ -28,7 +28,27 @@ const MAX_FAILURES: usize = 100;
 #[derive(Clone, Copy)]
 enum Goal {
     Renewed(Origin),
+    /// The same, only for the objects that were completed from parts.
+    CompletionsRenewed(Origin),
     Under(Policy),
+}
+
+impl Goal {
+    /// The files of an entry that fall short of it.
+    fn due(self, key: &[u8], value: &[u8]) -> Result<Vec<Blob>> {
+        let is_completion = || -> Result<_> {
+            Ok(key[0] == Space::Content as u8 && matches!(decode(value)?, Content::Parts(_)))
+        };
+        let mut blobs = blobs_of(key, value)?;
+        match self {
+            Self::CompletionsRenewed(_) if !is_completion()? => blobs.clear(),
+            Self::Renewed(origin) | Self::CompletionsRenewed(origin) => {
+                blobs.retain(|blob| Origin::of(blob.id) != origin);
+            }
+            Self::Under(policy) => blobs.retain(|blob| !blob.is_under(policy)),
+        }
+        Ok(blobs)
+    }
 }
 
 /// By entry, the new file for each old one.
@@ -38,6 +58,12 @@ impl Shelf {
     /// Renews each data file that was not written with this `origin`. Returns their number.
     pub async fn renew(&self, origin: Origin) -> Result<u64> {
         self.reshare(Goal::Renewed(origin)).await
+    }
+
+    /// Like [`Self::renew`], for the objects that were completed from parts. A completion may
+    /// have read its parts before they were renewed, and has surely landed only after a rewrite.
+    pub async fn renew_completions(&self, origin: Origin) -> Result<u64> {
+        self.reshare(Goal::CompletionsRenewed(origin)).await
     }
 
     /// Splits again each data file that is not under `policy`. Returns their number.
@@ -133,16 +159,13 @@ impl Shelf {
         goal: Goal,
         failed: &HashSet<BlobId>,
     ) -> Result<Vec<(Bytes, Blob)>> {
-        let is_due = |blob: &Blob| match goal {
-            _ if failed.contains(&blob.id) => false,
-            Goal::Renewed(origin) => Origin::of(blob.id) != origin,
-            Goal::Under(policy) => !blob.is_under(policy),
-        };
         let mut entries = self.partition.current().await?.entries(space.starting(""));
         entries.cursor.seek(from);
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while let Some((key, value)) = entries.next().await? {
-            for blob in blobs_of(&key, &value)?.into_iter().filter(is_due) {
+            for blob in
+                goal.due(&key, &value)?.into_iter().filter(|blob| !failed.contains(&blob.id))
+            {
                 bytes += blob.bytes;
                 batch.push((key.clone(), blob));
                 if batch.len() == BATCH_FILES || bytes >= BATCH_BYTES {
@@ -155,14 +178,19 @@ impl Shelf {
 
     async fn write(&self, old: &Blob, goal: Goal) -> Result<Blob> {
         match goal {
-            Goal::Renewed(origin) => self.partition.folder.renew(old, origin).await,
+            Goal::Renewed(origin) | Goal::CompletionsRenewed(origin) => {
+                self.partition.folder.renew(old, origin).await
+            }
             Goal::Under(policy) => self.partition.folder.resplit(old, policy).await,
         }
     }
 
     /// Commits the new files that are still wanted, and returns their number.
     async fn swap(&self, swaps: Swaps, expires: Instant) -> Result<u64> {
-        // Taken before the view, so that an erasure that the view lacks has its fence after this.
+        // The change must come after every fence so far, or that one's sweep would not wait for the
+        // old files' readers. And it comes before the view, so that an erasure that the view lacks
+        // has its fence after this.
+        self.partition.current().await?;
         let mut change = self.partition.change();
         change.expires = change.expires.min(expires);
         let (view, mut count) = (self.partition.current().await?, 0);
