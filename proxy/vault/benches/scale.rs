@@ -2,13 +2,18 @@
 //!
 //! `cargo bench -p archistar-vault [-- OBJECTS]`
 
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/vault/memory.rs"]
+mod memory;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use archistar_vault::memory::MemoryStore;
 use archistar_vault::{Bucket, Config, DeclaredBucket, Mode, Policy, Result, Scheme, Store, Vault};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::memory::MemoryStore;
 
 const WRITERS: usize = 64;
 const PAGE: usize = 1000;

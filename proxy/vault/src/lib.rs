@@ -14,8 +14,6 @@ pub mod custody;
 mod error;
 mod ids;
 mod lock;
-#[cfg(feature = "memory")]
-pub mod memory;
 mod partition;
 mod recovery;
 mod scan;

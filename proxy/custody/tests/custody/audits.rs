@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use archistar_audit::wire::Flaw;
 use archistar_custody::{Report, Scope, SpotCheck};
-use archistar_vault::memory::{Fault, Files};
 use futures::future::join_all;
 use tokio::time::{Instant, pause, resume};
 
+use crate::memory::{Fault, Files};
 use crate::nodes::Nodes;
 use crate::rig::*;
 use crate::{Gateway, finish};

@@ -6,12 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use archistar_shares::combine;
 use archistar_vault::custody::Origin;
-use archistar_vault::memory::Fault;
 use archistar_vault::{Attributes, Bucket, Config, Object, Tuning};
 use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
 use crate::Gateway;
+use crate::memory::Fault;
 use crate::renewal::{expect_stock, stock, survivors};
 use crate::rig::*;
 

@@ -3,6 +3,9 @@
 
 mod audits;
 mod erasure;
+#[allow(dead_code, reason = "the vault's tests use the rest")]
+#[path = "../../../vault/tests/vault/memory.rs"]
+mod memory;
 mod moves;
 mod nodes;
 mod peers;

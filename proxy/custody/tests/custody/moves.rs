@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use archistar_assurance::Level;
 use archistar_shares::Outline;
-use archistar_vault::memory::Fault;
 use archistar_vault::{Attributes, Mode, Policy, Remains, Scheme};
 use tokio::time::sleep;
 
+use crate::memory::Fault;
 use crate::nodes::write_files;
 use crate::renewal::{expect_stock, stock};
 use crate::rig::*;

@@ -15,12 +15,12 @@ use archistar_backend::s3::{S3Backend, S3Config};
 use archistar_backend::{Backend, Body, Demand, Page, Result};
 use archistar_store::Store;
 use archistar_vault::Config;
-use archistar_vault::memory::Files;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use tempfile::TempDir;
 
 use crate::Gateway;
+use crate::memory::Files;
 use crate::rig::Rig;
 
 /// Bytes in both directions, without HTTP's own.

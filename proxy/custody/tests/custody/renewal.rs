@@ -5,10 +5,10 @@ use std::time::Duration;
 use archistar_gf256::Matrix;
 use archistar_shares::combine;
 use archistar_vault::custody::Origin;
-use archistar_vault::memory::Fault;
 use archistar_vault::{Attributes, Bucket, Config, Tuning, UploadId};
 use tokio::time::sleep;
 
+use crate::memory::Fault;
 use crate::rig::*;
 use crate::{Gateway, finish};
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use archistar_vault::memory::{Fault, Files};
 use archistar_vault::{Attributes, Error, Result, Vault};
 use bytes::Bytes;
 use tokio::time::Instant;
 
+use crate::memory::{Fault, Files};
 use crate::rig::*;
 
 /// What a gateway that starts now makes of a key.

@@ -2,6 +2,7 @@
 
 mod faults;
 mod gateways;
+mod memory;
 mod objects;
 mod pad;
 mod rig;

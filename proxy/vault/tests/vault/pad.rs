@@ -1,9 +1,9 @@
 //! What spends one-time pad, and what must not.
 
-use archistar_vault::memory::Fault;
 use archistar_vault::{Attributes, Error};
 use futures::join;
 
+use crate::memory::Fault;
 use crate::rig::*;
 
 fn padded_requests(rig: &Rig) -> u64 {

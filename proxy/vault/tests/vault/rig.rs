@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use archistar_vault::memory::{Fault, Files, MemoryStore, Traffic};
 use archistar_vault::{Attributes, Bucket, Config, DeclaredBucket, Mode, Object, Policy, Result};
 use archistar_vault::{Scheme, Staged, Store, Tuning, UploadId, Vault, VersionId};
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt, stream};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
+
+use crate::memory::{Fault, Files, MemoryStore, Traffic};
 
 pub const HOUR: Duration = Duration::from_secs(3600);
 

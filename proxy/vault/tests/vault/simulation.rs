@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use archistar_vault::memory::{Fault, Files};
 use archistar_vault::{Bucket, Error, Result, Vault};
 use bytes::Bytes;
 use rand::rngs::StdRng;
@@ -15,6 +14,7 @@ use rand::{RngExt, SeedableRng};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
+use crate::memory::{Fault, Files};
 use crate::rig::*;
 
 const CLOCKS: [fn() -> SystemTime; 3] =

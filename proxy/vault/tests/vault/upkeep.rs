@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use archistar_vault::memory::Fault;
 use archistar_vault::{Attributes, Config, Error, Tuning, Vault};
 
+use crate::memory::Fault;
 use crate::rig::*;
 
 #[tokio::test(start_paused = true)]

@@ -1,4 +1,4 @@
-//! A store in memory, which fails in the ways that real ones do. For tests.
+//! A store in memory, which fails in the ways that real ones do.
 
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
@@ -10,8 +10,6 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
-
-use crate::stores::lock;
 
 const PAGE_FILES: usize = 1000;
 const CHUNK_BYTES: usize = 50_000;
@@ -75,12 +73,12 @@ impl MemoryStore {
 
     /// The files, to inspect or to tamper with.
     pub fn files(&self) -> std::sync::MutexGuard<'_, Files> {
-        lock(&self.disk.files)
+        self.disk.files.lock().unwrap()
     }
 
     /// This way's counters and key.
     pub fn traffic(&self) -> std::sync::MutexGuard<'_, Traffic> {
-        lock(&self.traffic)
+        self.traffic.lock().unwrap()
     }
 
     /// Replaces the fault, on every way to the store.
