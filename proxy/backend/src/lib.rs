@@ -69,7 +69,7 @@ pub trait Backend: Send + Sync {
     /// Lists the files whose names start with `prefix`, at any depth, and sort after `after`.
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Page>;
 
-    /// Removes a file. A missing one is no error.
+    /// Removes a file, durably. A missing one is no error.
     async fn delete(&self, name: &str) -> Result<()>;
 
     /// Waits until the link holds key for this much traffic, or fails with

@@ -1,9 +1,11 @@
 //! The files on disk. Every function here blocks.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
@@ -36,6 +38,10 @@ pub struct Folder {
     root: PathBuf,
     /// How many writers have made folders that may not be durable yet.
     making_folders: AtomicUsize,
+    /// The folders that have lost a file since they were last synced.
+    unsynced: Mutex<HashSet<PathBuf>>,
+    /// Deletions that wait for this together share one sync of each folder.
+    syncing: Mutex<()>,
     _lock: File,
 }
 
@@ -52,7 +58,8 @@ impl Folder {
         for leftover in fs::read_dir(incoming)? {
             fs::remove_file(leftover?.path())?;
         }
-        Ok(Self { root: root.into(), making_folders: AtomicUsize::new(0), _lock: lock })
+        let (making_folders, unsynced, syncing) = Default::default();
+        Ok(Self { root: root.into(), making_folders, unsynced, syncing, _lock: lock })
     }
 
     pub fn root(&self) -> &Path {
@@ -103,25 +110,50 @@ impl Folder {
         Ok(())
     }
 
-    fn sync_folders(&self, file: &Path, depth: usize) -> io::Result<()> {
-        let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
-        folders.take(depth).try_for_each(|folder| File::open(folder)?.sync_all())
+    /// The folders that hold a file, from its own up to the root.
+    fn folders_of<'a>(&self, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+        file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root))
     }
 
-    /// Removes a file, if it is there, and the folders that this leaves empty.
+    fn sync_folders(&self, file: &Path, depth: usize) -> io::Result<()> {
+        self.folders_of(file).take(depth).try_for_each(sync)
+    }
+
+    /// Removes a file, if it is there, and the folders that this leaves empty. Returns once no
+    /// power cut can bring the file back.
     pub fn delete(&self, name: &Name) -> io::Result<()> {
         let path = self.root.join(&name.0);
         match fs::remove_file(&path) {
-            Err(error) if is_absent(&error) => return Ok(()),
+            // Whoever has removed it may not have synced yet.
+            Err(error) if is_absent(&error) => {}
             removed => removed?,
         }
-        for folder in path.ancestors().skip(1) {
+        self.sync_removal(&path)?;
+        for folder in self.folders_of(&path) {
             if folder == self.root || fs::remove_dir(folder).is_err() {
                 break;
             }
         }
         Ok(())
     }
+
+    /// Returns after a sync of the file's folder that began after the call.
+    fn sync_removal(&self, file: &Path) -> io::Result<()> {
+        let folder = file.parent().ok_or(ErrorKind::InvalidInput)?;
+        let unsynced = || self.unsynced.lock().unwrap_or_else(PoisonError::into_inner);
+        unsynced().insert(folder.into());
+        let _turn = self.syncing.lock();
+        if !unsynced().remove(folder) {
+            return Ok(());
+        }
+        // If the folder has been pruned meanwhile, it is that removal which must last.
+        let synced = self.folders_of(file).map(sync).find(|it| !it.as_ref().is_err_and(is_absent));
+        synced.unwrap_or(Ok(())).inspect_err(|_| _ = unsynced().insert(folder.into()))
+    }
+}
+
+fn sync(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
 }
 
 /// Moves a file into a folder that has to be made first.
@@ -134,4 +166,34 @@ fn place(from: &Path, to: &Path) -> io::Result<()> {
 /// Whether `error` says that no file has the name.
 pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn deletions_wait_for_a_sync_of_their_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = Folder::open(root.path()).unwrap();
+        let names = ["a/1", "a/2", "b/1"].map(|name| Name::parse(name).unwrap());
+        for name in &names {
+            folder.commit(folder.append(None, &[]).unwrap(), name).unwrap();
+        }
+        let turn = folder.syncing.lock().unwrap();
+        thread::scope(|scope| {
+            let deletions = names.each_ref().map(|name| scope.spawn(|| folder.delete(name)));
+            let expected = HashSet::from(["a", "b"].map(|name| root.path().join(name)));
+            while *folder.unsynced.lock().unwrap() != expected {
+                assert!(!deletions.iter().any(|deletion| deletion.is_finished()));
+                thread::yield_now();
+            }
+            drop(turn);
+            deletions.into_iter().for_each(|deletion| deletion.join().unwrap().unwrap());
+        });
+        assert!(folder.unsynced.lock().unwrap().is_empty());
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), [INCOMING].len());
+    }
 }

@@ -239,10 +239,8 @@ pub async fn clear(buckets: &Buckets, retired: Retired) -> Result<()> {
             Ok(())
         };
         peer.list(&folder, visit).await?;
-        for name in &names {
-            peer.delete(name).await?;
-        }
-        Ok(names.len() < MAX_CLEARED)
+        let is_all = names.len() < MAX_CLEARED;
+        peer.delete_all(names).await.map(|()| is_all)
     };
     let peers = &buckets.cluster.peers;
     let requests: Vec<_> = peers.iter().map(|peer| (peer.clone(), empty(peer.clone()))).collect();

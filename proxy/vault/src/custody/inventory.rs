@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use archistar_assurance::Level;
-use archistar_backend as backend;
 use archistar_shares::Seal;
 use bytes::Bytes;
 
@@ -13,9 +12,6 @@ use crate::Result;
 use crate::partition::View;
 use crate::schema::{Space, blobs_of, split_object};
 use crate::stores::{Blob, Peer, SharedFile, restore};
-
-/// Compaction keeps an index folder far below this. It stops a store that lists without end.
-const MAX_INDEX_FILES: usize = 100_000;
 
 /// A file of which each of n stores should hold one share.
 #[derive(Clone)]
@@ -86,14 +82,9 @@ impl Shelf {
 
     /// The whole names and the sizes of a store's heads and marks.
     pub(super) async fn index_listing(&self, peer: &Peer) -> Result<HashMap<String, u64>> {
-        let (prefix, mut files) = (format!("{}/i/", self.prefix()), HashMap::new());
-        let visit = |name: &str, bytes| {
-            files.insert(format!("{prefix}{name}"), bytes);
-            let endless = || backend::Error::Failed("it lists too many index files".into());
-            if files.len() > MAX_INDEX_FILES { Err(endless()) } else { Ok(()) }
-        };
-        peer.list(&prefix, visit).await.map_err(at(peer))?;
-        Ok(files)
+        let prefix = self.partition.folder.prefix;
+        let files = peer.list_index(prefix).await.map_err(at(peer))?.into_iter();
+        Ok(files.map(|(last, bytes)| (prefix.index_name(&last), bytes)).collect())
     }
 }
 

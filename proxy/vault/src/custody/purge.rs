@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use archistar_index::{Cursor, Entry, Stamp};
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::sleep;
 
 use super::{Origin, Rewritten, Shelf, at};
@@ -16,7 +15,6 @@ use crate::schema::{Space, blobs_of, condemned_key, decode};
 use crate::stores::Blob;
 use crate::{Error, Object, Result, Scan, Vault, survey};
 
-const CONCURRENT_DELETIONS: usize = 8;
 const ENTRIES_PER_CHANGE: usize = 10_000;
 
 /// Data files, each with the tick of the entry that condemns it.
@@ -162,11 +160,7 @@ impl Shelf {
         let mut names: Vec<_> =
             self.index_listing(peer).await?.into_keys().filter(is_obsolete).collect();
         names.extend(blobs.into_iter().map(|id| folder.blob_name(id)));
-        let delete = async |name: String| {
-            peer.backlog.cancel(&name);
-            peer.delete(&name).await.map_err(at(peer))
-        };
-        stream::iter(names).map(Ok).try_for_each_concurrent(CONCURRENT_DELETIONS, delete).await
+        peer.delete_all(names).await.map_err(at(peer))
     }
 }
 

@@ -14,12 +14,11 @@ use tokio::time::{Instant, sleep};
 
 use super::listing::Listing;
 use super::{ERASED, Held, Kind, Name, Partition, Rewritten, Run, View};
-use crate::stores::{Blob, Folder, Origin, Peer, lock, random_id};
+use crate::stores::{Blob, CONCURRENT_DELETIONS, Folder, Origin, Peer, lock, random_id};
 use crate::{Error, Result};
 
 const FAN_IN: u64 = 8;
 const UNREADABLE_REST: Duration = Duration::from_secs(600);
-const CONCURRENT_DELETIONS: usize = 8;
 
 pub struct Compactor {
     /// The name of the next merged run.

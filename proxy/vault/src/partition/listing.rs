@@ -3,14 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use archistar_backend as backend;
-
 use super::Name;
 use crate::Result;
 use crate::stores::{Folder, Peer, gather};
-
-/// Compaction keeps a folder far below this. It stops a store that lists without end.
-const MAX_FILES: usize = 100_000;
 
 pub struct Listing {
     pub runs: BTreeMap<Name, Sighting>,
@@ -31,16 +26,8 @@ pub struct Sighting {
 impl Listing {
     /// Lists enough stores that every write quorum includes one of them.
     pub async fn fetch(folder: &Folder) -> Result<Self> {
-        let prefix = format!("{}/i/", folder.prefix);
         let list = async |position: usize, peer: Arc<Peer>| {
-            let mut files = Vec::new();
-            let visit = |name: &str, bytes| {
-                files.push((name.to_owned(), bytes));
-                let endless = || backend::Error::Failed("it lists too many index files".into());
-                if files.len() > MAX_FILES { Err(endless()) } else { Ok(()) }
-            };
-            peer.list(&prefix, visit).await?;
-            Ok((position, files))
+            peer.list_index(folder.prefix).await.map(|files| (position, files))
         };
         let (home, quorum) = (folder.home(), folder.policies().least(|policy| policy.write_quorum));
         let needed = home.len() - usize::from(quorum) + 1;

@@ -41,7 +41,7 @@ impl Name {
     pub fn head_in(self, prefix: Prefix) -> String {
         let RunId { writer, sequence } = self.id;
         let kind = if self.kind == Kind::Merged { 'm' } else { 'd' };
-        format!("{prefix}/i/{writer:016x}-{sequence:x}.{kind}")
+        prefix.index_name(&format!("{writer:016x}-{sequence:x}.{kind}"))
     }
 
     /// The name of the empty file which says that the head reached its quorum.

@@ -28,6 +28,10 @@ impl Prefix {
     pub fn blob_name(self, id: [u8; 16]) -> String {
         format!("{self}/d/{:02x}/{}", id[0], hex::encode(&id[1..]))
     }
+
+    pub fn index_name(self, last: &str) -> String {
+        format!("{self}/i/{last}")
+    }
 }
 
 impl fmt::Display for Prefix {

@@ -28,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::folder::{Blob, Folder, Origin, Prefix};
 pub use self::heal::restore;
-pub use self::peer::{Noticed, Peer};
+pub use self::peer::{CONCURRENT_DELETIONS, Noticed, Peer};
 pub use self::quorum::{gather, gather_all};
 pub use self::scrub::Scrubbed;
 pub use self::write::{Data, exactly};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use archistar_assurance::Level;
 use archistar_backend::{Backend, Demand, Error, Result};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{Notify, broadcast};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -22,6 +22,10 @@ const DISFAVOUR: Duration = Duration::from_secs(5);
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How far maintenance may run ahead of its rate.
 const BURST: Duration = Duration::from_millis(50);
+/// Compaction keeps an index folder far below this. It stops a store that lists without end.
+const MAX_INDEX_FILES: usize = 100_000;
+/// A storage node syncs a folder once for all the deletions that wait together.
+pub const CONCURRENT_DELETIONS: usize = 8;
 
 /// A bad share that a read came across.
 #[derive(Clone, Debug)]
@@ -162,8 +166,29 @@ impl Peer {
         }
     }
 
+    /// The last components of the names of an index's heads and marks, and their sizes.
+    pub async fn list_index(&self, prefix: Prefix) -> Result<Vec<(String, u64)>> {
+        let mut files = Vec::new();
+        let visit = |name: &str, bytes| {
+            files.push((name.to_owned(), bytes));
+            let endless = || Error::Failed("it lists too many index files".into());
+            if files.len() > MAX_INDEX_FILES { Err(endless()) } else { Ok(()) }
+        };
+        self.list(&prefix.index_name(""), visit).await?;
+        Ok(files)
+    }
+
     pub async fn delete(&self, name: &str) -> Result<()> {
         self.in_time(self.store.computational.delete(name)).await
+    }
+
+    /// Deletes files that are not to be restored either. It stops at the first failure.
+    pub async fn delete_all(&self, names: Vec<String>) -> Result<()> {
+        let delete = async |name: String| {
+            self.backlog.cancel(&name);
+            self.delete(&name).await
+        };
+        stream::iter(names).map(Ok).try_for_each_concurrent(CONCURRENT_DELETIONS, delete).await
     }
 
     pub async fn put_empty(&self, name: &str) -> Result<()> {
