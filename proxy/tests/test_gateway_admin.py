@@ -142,3 +142,14 @@ def test_a_bad_configuration_is_explained(shared, change, message):
     assert done.returncode == 1
     assert re.search(message, done.stderr), done.stderr
     assert "hidden-secret" not in done.stderr
+
+
+def test_the_port_is_taken_only_after_every_check(shared):
+    taken = {"listen": f"127.0.0.1:{shared.stores[0].port}"}
+    console = {"console": {"listen": "127.0.0.1:0", "metrics_token": ""}}
+    for role, config, message in [
+        ("gateway", shared.gateway_config() | console, "at least 12 characters"),
+        ("store", {"dir": str(shared.stores[0].folder / "shares"), "gateways": []}, "another"),
+    ]:
+        with pytest.raises(RuntimeError, match=message):
+            output("archistar-proxy", role, "--config", shared.write("bad", config | taken))

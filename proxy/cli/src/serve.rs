@@ -78,10 +78,9 @@ async fn gateway(path: &Path) -> anyhow::Result<()> {
     let config = Config::read(path)?;
     config.fpga.iter().for_each(archistar_shares::use_fpga);
     let settings = config.vault().with_context(in_file)?;
-    let (stores, keys) = (settings.stores.clone(), Keys::new(&settings.namespace_key));
+    let keys = Keys::new(&settings.namespace_key);
     let vault = Vault::open(settings).with_context(in_file)?;
     let users = Users::new(vault.clone(), config.users.clone()).with_context(in_file)?;
-    let server = Server::bind(config.listen, config.tls.as_ref()).await?;
     let admin = Admin::bind(&config, vault.clone(), users.clone())?;
     let custodian = Custodian::open(vault.clone(), &config.state)?;
     let log = AccessLog::open(&config.access_log(), keys, u64::from(config.access_log_mib) << 20)?;
@@ -95,13 +94,15 @@ async fn gateway(path: &Path) -> anyhow::Result<()> {
         log.clone(),
     );
     let traffic = gateway.traffic();
-    let parts = console::Parts { vault, stores, custodian: custodian.clone(), traffic, randomness };
+    let parts = console::Parts { vault, custodian: custodian.clone(), traffic, randomness };
     if let Some(settings) = &config.console {
         let console = Console::bind(settings, parts, log.clone()).await;
         let console = console.context("the console").with_context(in_file)?;
         tracing::info!("the console listens on {}", console.address()?);
         tokio::spawn(console.serve(shutdown_signal()));
     }
+    // Last, so that no client finds the port of a gateway that will not start.
+    let server = Server::bind(config.listen, config.tls.as_ref()).await?;
     tracing::info!("the gateway listens on {}", server.address()?);
     config.log_levels()?;
 

@@ -78,10 +78,10 @@ impl Store {
             other => other,
         };
         randomness.open()?;
-        let tls = config.tls.map(|tls| tls.relative_to(base));
-        let server = Server::bind(config.listen, tls.as_ref()).await?;
         let dir = base.join(config.dir);
         let folder = Arc::new(Folder::open(&dir).with_context(|| dir.display().to_string())?);
+        let tls = config.tls.map(|tls| tls.relative_to(base));
+        let server = Server::bind(config.listen, tls.as_ref()).await?;
         let secret_keys = rights.secret_keys();
         let mut service = S3ServiceBuilder::new(Service::new(folder.clone(), rights.clone()));
         service.set_route(Custody::route(folder, rights, peers, randomness));

@@ -12,12 +12,9 @@ use prometheus_client::registry::Registry;
 
 /// Less than Prometheus waits for a scrape.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// An empty folder that every gateway may list.
-const PROBE: &str = "00000000000000000000000000000000/probe/";
 
 pub struct Parts {
     pub vault: Vault,
-    pub stores: Vec<vault::Store>,
     pub custodian: Custodian,
     pub traffic: Traffic,
     pub randomness: Randomness,
@@ -26,10 +23,10 @@ pub struct Parts {
 impl Source for Parts {
     fn storage(&self) -> BoxFuture<'_, Storage> {
         Box::pin(async {
-            let probes = join_all(self.stores.iter().map(probe));
+            let probes = join_all(self.vault.stores().map(|store| probe(&self.vault, store.id)));
             let (answers, buckets) = tokio::join!(probes, in_time(self.vault.buckets()));
             let status = self.custodian.status();
-            let stores = self.stores.iter().zip(answers).map(|(store, answer)| Store {
+            let stores = self.vault.stores().zip(answers).map(|(store, answer)| Store {
                 name: store.name.clone(),
                 answer,
                 takes_its: store.its.is_some(),
@@ -52,10 +49,9 @@ impl Source for Parts {
     }
 }
 
-/// A listing goes over the computational endpoint, so looking spends no pad.
-async fn probe(store: &vault::Store) -> Result<Duration, String> {
+async fn probe(vault: &Vault, store: u16) -> Result<Duration, String> {
     let asked = Instant::now();
-    in_time(store.computational.list(PROBE, None)).await.map(|_| asked.elapsed())
+    in_time(vault.probe(store)).await.map(|()| asked.elapsed())
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T, impl ToString>>) -> Result<T, String> {
