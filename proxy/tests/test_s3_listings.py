@@ -115,6 +115,10 @@ def test_buckets_are_listed_in_pages_to_those_with_rights(s3, bob, name):
         s3.create_bucket(Bucket=each)
     pages = s3.get_paginator("list_buckets").paginate(Prefix=name, MaxBuckets=2)
     assert [[b["Name"] for b in page["Buckets"]] for page in pages] == [names[:2], names[2:]]
+    s3.create_bucket(Bucket=name, CreateBucketConfiguration={"LocationConstraint": "vienna"})
+    assert [b["Name"] for b in s3.list_buckets(Prefix=name, BucketRegion="vienna")["Buckets"]] == [
+        name
+    ]
     seen = {bucket["Name"] for bucket in bob.list_buckets()["Buckets"]}
     assert seen & {"its", "bulk", *names} == {"bulk"}
 

@@ -41,6 +41,7 @@ def test_parts_become_an_object(s3, bucket):
     assert across == PARTS[0][-2:] + PARTS[1][:2]
     second = s3.get_object(**upload.object, PartNumber=2)
     assert (second["Body"].read(), second["PartsCount"]) == (PARTS[1], 3)
+    assert second["ETag"] == whole["ETag"]
     with refused(400, "InvalidPart"):
         read(s3, bucket, "k", PartNumber=4)
     asked = {"ObjectAttributes": ["ETag", "ObjectParts"], "MaxParts": 1, "PartNumberMarker": 1}

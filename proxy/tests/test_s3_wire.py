@@ -224,3 +224,17 @@ def test_large_uploads_take_turns(own):
         assert select([waiting], [], [], 0.3)[0] == []
         running[0].close()
         assert b" 100 " in waiting.recv(100)
+
+
+@pytest.mark.parametrize("asked", ["bytes=0-1,3-4", "bytes=4-1", "bytes=", "lines=1-2"])
+def test_an_unusable_range_is_ignored_unless_it_is_signed(s3, url, bucket, asked):
+    s3.put_object(Bucket=bucket, Key="k", Body=b"whole")
+    address, header = f"{url}/{bucket}/k", {"Range": asked}
+    for reply in (
+        send(
+            "GET", s3.generate_presigned_url("get_object", {"Bucket": bucket, "Key": "k"}), header
+        ),
+        send("GET", address, dict(signed("GET", address).headers) | header),
+    ):
+        assert (reply.status, reply.data) == (200, b"whole")
+    assert code(send_signed("GET", address, header)) == (400, "InvalidArgument")

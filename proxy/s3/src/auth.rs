@@ -80,10 +80,20 @@ impl<'a> Form<'a> {
             Self::V4 { signed_headers: rest.split(',').next().unwrap_or_default().into() }
         }
     }
+
+    fn lists(&self, header: &str) -> bool {
+        let Self::V4 { signed_headers } = self else { return false };
+        signed_headers.split(';').any(|signed| signed == header)
+    }
 }
 
 pub fn is_sigv2(request: &HttpRequest) -> bool {
     !matches!(Form::of(request.uri(), request.headers()), Form::V4 { .. })
+}
+
+/// Whether a SigV4 signature covers a header, which then has to stay as it is.
+pub fn is_signed(request: &HttpRequest, name: &str) -> bool {
+    Form::of(request.uri(), request.headers()).lists(name)
 }
 
 /// Refuses a signature that is blank, too old, or would last too long.
@@ -142,14 +152,14 @@ fn headers_in_query(uri: &Uri) -> Vec<(HeaderName, String)> {
 /// Refuses `x-amz-` headers outside the signature. With `x-amz-copy-source`, the holder of a
 /// presigned PUT could otherwise read whatever its signer can.
 fn check_coverage(uri: &Uri, headers: &HeaderMap) -> S3Result {
-    let Form::V4 { signed_headers } = Form::of(uri, headers) else { return Ok(()) };
+    let form @ Form::V4 { .. } = Form::of(uri, headers) else { return Ok(()) };
     let in_query = headers_in_query(uri);
     let is_unsigned = |name: &&str| {
         name.starts_with("x-amz-")
             // A signature covers these two in any case.
             && *name != X_AMZ_CONTENT_SHA256
             && *name != X_AMZ_DATE
-            && !signed_headers.split(';').any(|signed| signed == *name)
+            && !form.lists(name)
             && !in_query.iter().any(|(signed, _)| signed == name)
     };
     match headers.keys().map(|name| name.as_str()).find(is_unsigned) {

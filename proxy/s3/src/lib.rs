@@ -99,6 +99,7 @@ impl Gateway {
         auth::check_lifetime(&request)?;
         auth::restore_headers(&mut request)?;
         self.verifier.restore_slash(&mut request).await;
+        operations::read::ignore_unusable_range(&mut request);
         body::measure(&mut request).await?;
         body::Watch::attach(&mut request);
         request.extensions_mut().insert(id);

@@ -105,6 +105,9 @@ pub async fn list_buckets(call: Call, input: ListBucketsInput) -> S3Result<ListB
     buckets.retain(|bucket| {
         call.user.right_to(bucket).is_some()
             && input.prefix.as_ref().is_none_or(|prefix| bucket.name.starts_with(prefix))
+            && input.bucket_region.as_ref().is_none_or(|wanted| {
+                region_of(&call, &bucket.attributes).is_ok_and(|region| region == *wanted)
+            })
             && input.continuation_token.as_ref().is_none_or(|last| bucket.name > *last)
     });
     let continuation_token = (buckets.len() > size).then(|| buckets[size - 1].name.clone());

@@ -6,6 +6,7 @@ use archistar_vault::{Bucket, KeyLock, Object};
 use futures::TryStreamExt;
 use http::header::{
     ACCEPT_RANGES, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_RANGE, ETAG, EXPIRES, LAST_MODIFIED,
+    RANGE,
 };
 use http::{HeaderMap, HeaderValue};
 use s3s::dto::{
@@ -17,13 +18,14 @@ use s3s::header::{
     X_AMZ_CHECKSUM_MODE, X_AMZ_CHECKSUM_TYPE, X_AMZ_DELETE_MARKER, X_AMZ_MP_PARTS_COUNT,
     X_AMZ_TAGGING_COUNT, X_AMZ_VERSION_ID,
 };
-use s3s::{HttpResponse, S3Error, S3Response, S3Result, s3_error};
+use s3s::{HttpRequest, HttpResponse, S3Error, S3Response, S3Result, s3_error};
 use sync_wrapper::SyncStream;
 
 use super::multipart::PartPage;
 use super::tagging::Tags;
 use super::{lock, versioning};
 use crate::attributes::{Attribute, Etag};
+use crate::auth::is_signed;
 use crate::call::Call;
 use crate::checksum::{Checksum, with_checksum};
 use crate::conditions::Conditions;
@@ -148,6 +150,18 @@ fn object_headers(call: &Call, bucket: &Bucket, object: &Object) -> S3Result<Hea
     }
     lock::add_headers(object, &mut headers)?;
     Ok(headers)
+}
+
+/// S3 ignores a `Range` that is malformed or names several, where s3s refuses it. It offers no
+/// way to drop a header after the signature has been checked, so a signed one is still refused.
+pub fn ignore_unusable_range(request: &mut HttpRequest) {
+    let is_usable = |range| dto::Range::parse(range).is_ok();
+    if request.headers().contains_key(RANGE)
+        && !text(request.headers(), RANGE).is_some_and(is_usable)
+        && !is_signed(request, RANGE.as_str())
+    {
+        request.headers_mut().remove(RANGE);
+    }
 }
 
 fn satisfy(range: dto::Range, size: u64) -> S3Result<Range<u64>> {
