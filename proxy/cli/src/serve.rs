@@ -45,7 +45,7 @@ pub enum Command {
     /// Manages the users of all gateways, through a running one
     User(users::Command),
     /// Lists the buckets, with their levels and their prefixes at the stores
-    Buckets(buckets::Command),
+    Buckets(admin::Gateway),
     #[command(flatten)]
     Custody(custody::Command),
     /// Audits sealed manifests as an outsider, with no gateway and no right to read
@@ -62,7 +62,7 @@ impl Command {
                 Self::Gateway { config } => gateway(&config).await,
                 Self::Store { config } => store(&config).await,
                 Self::User(command) => command.run().await,
-                Self::Buckets(command) => command.run().await,
+                Self::Buckets(gateway) => buckets::run(gateway).await,
                 Self::Custody(command) => command.run().await,
                 Self::Attest(command) => command.run().await,
                 Self::Log(command) => command.run().await,

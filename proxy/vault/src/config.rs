@@ -61,7 +61,10 @@ impl Policy {
         Self { scheme, write_quorum, level: scheme.mode().level() }
     }
 
-    pub(crate) fn check(&self, stores: &[Store]) -> Result<(), String> {
+    pub(crate) fn check<'a>(
+        &self,
+        mut stores: impl ExactSizeIterator<Item = &'a Store>,
+    ) -> Result<(), String> {
         let (k, n, quorum) = (self.scheme.k(), self.scheme.n(), self.write_quorum);
         if n > stores.len() {
             return Err(format!("{n} shares need {n} stores, but there are {}", stores.len()));
@@ -72,7 +75,7 @@ impl Policy {
         if self.level > self.scheme.mode().level() {
             return Err("only Shamir sharing can have the level its".into());
         }
-        match stores.iter().find(|store| self.level == Level::Its && store.its.is_none()) {
+        match stores.find(|store| self.level == Level::Its && store.its.is_none()) {
             Some(store) => Err(format!("store {} has no its endpoint; add one", store.name)),
             None => Ok(()),
         }
@@ -180,11 +183,11 @@ impl Config {
         if let Some(store) = self.stores.iter().find(|store| !ids.insert(store.id)) {
             return invalid(&format!("store {}", store.name), "another store has the same id");
         }
-        if let Err(why) = self.default_policy.check(&self.stores) {
+        if let Err(why) = self.default_policy.check(self.stores.iter()) {
             return invalid("the default policy", &why);
         }
         for bucket in &self.buckets {
-            if let Err(why) = bucket.policy.check(&self.stores) {
+            if let Err(why) = bucket.policy.check(self.stores.iter()) {
                 return invalid(&format!("bucket {}", bucket.name), &why);
             }
         }

@@ -61,7 +61,7 @@ impl Vault {
 
     /// The stores, as configured.
     pub fn stores(&self) -> impl Iterator<Item = &Store> {
-        self.buckets.cluster.peers.iter().map(|peer| &peer.store)
+        self.buckets.cluster.stores()
     }
 
     /// The deadlines and sizes, as configured.

@@ -112,6 +112,31 @@ impl Admin {
     }
 }
 
+// The options of a command that asks a gateway one thing, and prints the answer.
+#[derive(clap::Args)]
+pub struct Gateway {
+    /// The configuration of a running gateway
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Gateway {
+    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> anyhow::Result<T> {
+        ask(&Config::read(&self.config)?.state, request).await
+    }
+
+    pub fn print<T: Serialize>(&self, result: &T, show: fn(&T)) -> anyhow::Result<()> {
+        match self.json {
+            true => println!("{}", serde_json::to_string(result)?),
+            false => show(result),
+        }
+        Ok(())
+    }
+}
+
 /// Asks the gateway whose state folder this is.
 pub async fn ask<T: DeserializeOwned>(state: &Path, request: Request) -> anyhow::Result<T> {
     let connect = async { UnixStream::connect(socket_in(&File::open(state)?)).await };

@@ -1,23 +1,10 @@
 //! `archistar-proxy buckets`: both the command and the gateway's side of it.
 
-use std::path::PathBuf;
-
 use archistar_assurance::{Level, Randomness};
 use archistar_vault::Vault;
 use serde::{Deserialize, Serialize};
 
-use super::admin;
-use super::config::Config;
-
-#[derive(clap::Args)]
-pub struct Command {
-    /// The configuration of a running gateway
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-}
+use super::admin::{Gateway, Request};
 
 #[derive(Serialize, Deserialize)]
 pub struct Reply {
@@ -34,19 +21,14 @@ struct Shown {
     prefix: String,
 }
 
-impl Command {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let config = Config::read(&self.config)?;
-        let reply: Reply = admin::ask(&config.state, admin::Request::Buckets).await?;
-        if self.json {
-            println!("{}", serde_json::to_string(&reply)?);
-            return Ok(());
-        }
-        for Shown { name, owner, level, prefix } in reply.buckets {
-            println!("{name}\n  level   {level} ({})\n  prefix  {prefix}", reply.randomness);
-            owner.inspect(|owner| println!("  owner   {owner}"));
-        }
-        Ok(())
+pub async fn run(gateway: Gateway) -> anyhow::Result<()> {
+    gateway.print(&gateway.ask(Request::Buckets).await?, show)
+}
+
+fn show(Reply { buckets, randomness }: &Reply) {
+    for Shown { name, owner, level, prefix } in buckets {
+        println!("{name}\n  level   {level} ({randomness})\n  prefix  {prefix}");
+        owner.iter().for_each(|owner| println!("  owner   {owner}"));
     }
 }
 

@@ -8,15 +8,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use archistar_assurance::Level;
-use archistar_custody::{Report, Scope, SpotCheck, Status};
+use archistar_custody::{Report, Scope, SpotCheck};
 use archistar_shares::Cipher;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 pub use self::request::Request;
 use self::request::{Done, Work};
-use super::config::{Config, ModeName, Policy};
-use super::{admin, attest};
+use super::admin::Gateway;
+use super::admin::Request::Custody;
+use super::attest;
+use super::config::{ModeName, Policy};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -88,16 +88,6 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Gateway {
-    /// The configuration of a running gateway
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(clap::Args)]
 pub struct Job {
     #[command(flatten)]
     gateway: Gateway,
@@ -137,7 +127,7 @@ impl Command {
             Self::Audit { gateway, bucket, spot, damage, scrub, tickets } => {
                 let spot_check = spot.map(|blocks| SpotCheck { blocks, damage });
                 let scope = Scope { bucket, spot_check, scrub, tickets: tickets.is_some() };
-                let mut report: Report = gateway.ask(Request::Audit(scope)).await?;
+                let mut report: Report = gateway.ask(Custody(Request::Audit(scope))).await?;
                 let issued = std::mem::take(&mut report.tickets);
                 if let Some(path) = tickets.filter(|_| report.ok) {
                     attest::write_tickets(&path, issued)?;
@@ -158,23 +148,9 @@ impl Command {
                 job.run(Work::Erase { bucket, key, bypass_governance }).await
             }
             Self::Status { gateway } => {
-                gateway.print(&gateway.ask::<Status>(Request::Status).await?, show::status)
+                gateway.print(&gateway.ask(Custody(Request::Status)).await?, show::status)
             }
         }
-    }
-}
-
-impl Gateway {
-    async fn ask<T: DeserializeOwned>(&self, request: Request) -> anyhow::Result<T> {
-        admin::ask(&Config::read(&self.config)?.state, admin::Request::Custody(request)).await
-    }
-
-    fn print<T: Serialize>(&self, result: &T, show: fn(&T)) -> anyhow::Result<()> {
-        match self.json {
-            true => println!("{}", serde_json::to_string(result)?),
-            false => show(result),
-        }
-        Ok(())
     }
 }
 
@@ -184,7 +160,8 @@ impl Job {
             eprintln!("the gateway is at work, and goes on if you interrupt this command");
         }
         let is_erasure = matches!(work, Work::Erase { .. });
-        let done: Done = self.gateway.ask(Request::Start { work, wait: !self.background }).await?;
+        let request = Request::Start { work, wait: !self.background };
+        let done: Done = self.gateway.ask(Custody(request)).await?;
         if is_erasure && done.versions + done.uploads == 0 {
             eprintln!(
                 "warning: no version or upload has this key; unless it was deleted, check it"

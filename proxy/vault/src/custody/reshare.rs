@@ -73,8 +73,7 @@ impl Shelf {
 
     /// Checks that the bucket can move to `target`. One that is moving can only go on, or back.
     pub async fn check_move(&self, target: Policy) -> Result<()> {
-        let stores: Vec<_> = self.buckets.cluster.peers.iter().map(|p| p.store.clone()).collect();
-        target.check(&stores).map_err(Error::Invalid)?;
+        target.check(self.buckets.cluster.stores()).map_err(Error::Invalid)?;
         let policies = self.policies().await?;
         if policies.other.is_some() && !policies.both().contains(&target) {
             return Err(Error::Invalid(

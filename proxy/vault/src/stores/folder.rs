@@ -114,9 +114,12 @@ impl Folder {
 
     /// Takes the catalogue's word, unless a later one is known.
     pub fn follow(&self, policies: Policies) -> Result<()> {
-        let stores: Vec<_> = self.cluster.peers.iter().map(|peer| peer.store.clone()).collect();
         let unfit = |why| Error::Unavailable(format!("the bucket has moved, and {why}"));
-        policies.both().iter().try_for_each(|policy| policy.check(&stores)).map_err(unfit)?;
+        policies
+            .both()
+            .iter()
+            .try_for_each(|policy| policy.check(self.cluster.stores()))
+            .map_err(unfit)?;
         let mut known = lock(&self.policies);
         if known.tick < policies.tick {
             *known = policies;

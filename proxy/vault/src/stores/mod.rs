@@ -32,7 +32,7 @@ pub use self::peer::{CONCURRENT_DELETIONS, Noticed, Peer};
 pub use self::quorum::{gather, gather_all};
 pub use self::scrub::Scrubbed;
 pub use self::write::{Data, exactly};
-use crate::{Config, Error, Result, Tuning};
+use crate::{Config, Error, Result, Store, Tuning};
 
 /// Beyond this many, postponed deletions are left to garbage collection.
 const MAX_POSTPONED: usize = 1 << 16;
@@ -109,6 +109,10 @@ impl Cluster {
             postponed,
             tasks,
         }))
+    }
+
+    pub fn stores(&self) -> impl ExactSizeIterator<Item = &Store> {
+        self.peers.iter().map(|peer| &peer.store)
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
