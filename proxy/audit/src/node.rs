@@ -4,19 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archistar_assurance::Level;
-use archistar_backend::{self as backend, Backend, Demand};
+use archistar_backend::{self as backend, ADMISSION_TIMEOUT, Backend, Demand, OVERHEAD_BYTES};
 use futures::TryStreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::wire::{self, Request};
 
-/// What HTTP and the link's framing may add to a request, and to its reply.
-const OVERHEAD_BYTES: u64 = 700;
 /// Far more than the pause between a working node's signs of life.
 const STALL_LIMIT: Duration = Duration::from_secs(30);
-/// The link decides how long it waits for key. This only guards against its hanging.
-const ADMISSION_LIMIT: Duration = Duration::from_secs(120);
 
 /// A storage node, and a way to reach it at each level.
 #[derive(Clone)]
@@ -84,7 +80,7 @@ impl Node {
             maintenance: true,
         };
         if level == Level::Its {
-            timeout(ADMISSION_LIMIT, backend.admit(demand)).await.map_err(late)??;
+            timeout(ADMISSION_TIMEOUT, backend.admit(demand)).await.map_err(late)??;
         }
         let mut body = timeout(STALL_LIMIT, backend.call(request)).await.map_err(late)??;
         let mut reply = Vec::new();

@@ -4,6 +4,7 @@
 pub mod s3;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -11,6 +12,13 @@ use futures::stream::BoxStream;
 
 /// The name to which [`Backend::call`] posts. No file has it.
 pub const CALL_NAME: &str = ".custody";
+
+/// What HTTP and the link's framing may add to a request, and to its reply.
+pub const OVERHEAD_BYTES: u64 = 700;
+
+/// The deadline for [`Backend::admit`]. The link decides how long it waits for key, so this only
+/// guards against its hanging.
+pub const ADMISSION_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Bytes on their way to or from a store.
 pub type Body = BoxStream<'static, Result<Bytes>>;

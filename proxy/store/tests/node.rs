@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use archistar_backend::s3::{S3Backend, S3Config};
-use archistar_backend::{Backend, Error, Result};
+use archistar_backend::{Backend, Error, OVERHEAD_BYTES, Result};
 use archistar_store::{Config, Store};
 use bytes::Bytes;
 use futures::future::{pending, try_join_all};
@@ -183,7 +183,7 @@ async fn a_node_holds_its_folder_and_clears_leftovers() {
 
 /// A gateway admits each request on a padded link with this much for its headers, each way.
 #[tokio::test]
-async fn headers_cost_at_most_700_bytes() {
+async fn headers_cost_no_more_than_is_admitted() {
     let (_base, address) = start().await;
     let tap = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let store = client(&tap.local_addr().unwrap().to_string(), "all");
@@ -197,7 +197,8 @@ async fn headers_cost_at_most_700_bytes() {
         let mut far = TcpStream::connect(address).await.unwrap();
         let ((mut from_near, mut to_near), (mut from_far, mut to_far)) =
             (near.split(), far.split());
-        let (mut up, mut down) = ((&mut from_near).take(2 * 700), (&mut from_far).take(700));
+        let (mut up, mut down) =
+            ((&mut from_near).take(2 * OVERHEAD_BYTES), (&mut from_far).take(OVERHEAD_BYTES));
         tokio::select! {
             _ = tokio::io::copy(&mut up, &mut to_far) => {}
             _ = tokio::io::copy(&mut down, &mut to_near) => {}

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use archistar_assurance::Level;
-use archistar_backend::{Backend, Demand, Error, Result};
+use archistar_backend::{ADMISSION_TIMEOUT, Backend, Demand, Error, OVERHEAD_BYTES, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{Notify, broadcast};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -14,12 +14,8 @@ use super::heal::Backlog;
 use super::{Prefix, Tasks, lock};
 use crate::{Store, Tuning};
 
-/// What HTTP and the link's framing may add to a request, and to its reply.
-pub const OVERHEAD_BYTES: u64 = 700;
 /// How long reads prefer other stores after a bad or late answer.
 const DISFAVOUR: Duration = Duration::from_secs(5);
-/// The link decides how long it waits for key. This only guards against its hanging.
-const ADMISSION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How far maintenance may run ahead of its rate.
 const BURST: Duration = Duration::from_millis(50);
 /// Compaction keeps an index folder far below this. It stops a store that lists without end.

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::peer::{OVERHEAD_BYTES, within};
+use super::peer::within;
 use super::quorum::{gather, gather_all};
 use super::{Folder, Peer, SharedFile};
 use crate::{Error, Result};
@@ -23,7 +23,7 @@ use crate::{Error, Result};
 /// How far the fastest store may run ahead of the slowest.
 const QUEUED_RECORDS: usize = 4;
 /// The pad that should be left for the index entry, once its data is written.
-const ENTRY_RESERVE_BYTES: u64 = OVERHEAD_BYTES + 1000;
+const ENTRY_RESERVE_BYTES: u64 = backend::OVERHEAD_BYTES + 1000;
 /// The slowest rate at which a store is expected to make a finished file durable.
 const SYNC_BYTES_PER_MS: u64 = 20_000;
 
