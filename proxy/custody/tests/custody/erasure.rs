@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use archistar_shares::combine;
@@ -156,23 +157,31 @@ async fn a_renewal_at_another_gateway_does_not_bring_the_object_back() {
 
 #[tokio::test(start_paused = true)]
 async fn an_erasure_removes_the_copy_of_a_renewal_whose_clock_is_ahead() {
-    for delay_ms in (0..200).step_by(7) {
-        let rig = Rig::new();
+    let mut crossings = 0;
+    for delay_ms in (50..3000).step_by(100) {
+        let (rig, latency) = (Rig::new(), Duration::from_millis(200));
         let tuning = Tuning { wall_clock: || SystemTime::now() + HOUR, ..Tuning::default() };
-        let (gateway, renewer) =
-            (Gateway::new(rig.config()), Gateway::new(Config { tuning, ..rig.config() }));
+        let mut config = Config { tuning, ..rig.config() };
+        for (store, port) in config.stores.iter_mut().zip(&rig.stores) {
+            store.computational = Arc::new(port.distant_port(latency));
+        }
+        let (gateway, renewer) = (Gateway::new(rig.config()), Gateway::new(config));
         put(&gateway.bucket("bulk").await, NAME, &record(20_000)).await.unwrap();
         let shelf = renewer.shelf("bulk").await;
-        (0..3).for_each(|store| rig.set_fault(store, Fault::Slow(Duration::from_millis(10))));
+        // The renewal's own sweep may be hours away.
+        let renew = async { (shelf.renew(Origin::random()).await.unwrap(), Instant::now()) };
         let erase = async {
             sleep(Duration::from_millis(delay_ms)).await;
             gateway.custodian.erase("bulk", NAME, no_objection).await.unwrap();
+            Instant::now()
         };
-        // The renewal's own sweep may be hours away.
-        tokio::join!(shelf.renew(Origin::random()), erase).0.unwrap();
+        let ((files, renewed), erased) = tokio::join!(renew, erase);
+        // The renewal can have committed a copy only if it had not seen the erasure, nor that it.
+        crossings += u32::from(files == 1 && renewed > erased && renewed < erased + latency);
         gateway.settle().await;
         assert_eq!(traces(&rig), 0, "{delay_ms}");
     }
+    assert!(crossings > 0);
 }
 
 #[tokio::test(start_paused = true)]

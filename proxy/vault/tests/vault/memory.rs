@@ -22,6 +22,7 @@ pub type Files = BTreeMap<String, Bytes>;
 pub struct MemoryStore {
     disk: Arc<Disk>,
     traffic: std::sync::Mutex<Traffic>,
+    latency: Duration,
 }
 
 #[derive(Default)]
@@ -68,7 +69,12 @@ pub struct Traffic {
 impl MemoryStore {
     /// Another way to the same store, which counts its own traffic.
     pub fn other_port(&self) -> Self {
-        Self { disk: self.disk.clone(), traffic: Default::default() }
+        self.distant_port(Duration::ZERO)
+    }
+
+    /// Like [`Self::other_port`], where each request takes this long to arrive.
+    pub fn distant_port(&self, latency: Duration) -> Self {
+        Self { disk: self.disk.clone(), traffic: Default::default(), latency }
     }
 
     /// The files, to inspect or to tamper with.
@@ -101,6 +107,9 @@ impl MemoryStore {
     }
 
     async fn answer(&self) -> Result<Fault> {
+        if !self.latency.is_zero() {
+            tokio::time::sleep(self.latency).await;
+        }
         let fault = self.request().await?;
         if let Fault::Slow(delay) = fault {
             tokio::time::sleep(delay).await;
