@@ -1,13 +1,15 @@
 //! The console's addresses. None of them changes the gateway.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use archistar_access_log::{Access, AccessLog};
 use archistar_server::Client;
 use askama::Template;
-use axum::extract::{DefaultBodyLimit, Form, State};
+use axum::body::HttpBody;
+use axum::extract::{DefaultBodyLimit, Form, Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::middleware::map_response;
+use axum::middleware::{Next, from_fn, map_response};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
@@ -21,6 +23,8 @@ use crate::page::{Login, Overview};
 use crate::storage::Recent;
 
 const MAX_FORM_BYTES: usize = 4096;
+/// Nobody, logged in or not, holds a connection for longer with one request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The pages have no script, and load nothing from elsewhere.
 const GUARDS: [(HeaderName, &str); 4] = [
@@ -61,8 +65,18 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
         .fallback(async || (StatusCode::NOT_FOUND, "no such page\n"))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .layer(from_fn(within_limits))
         .layer(map_response(async |response: Response| (GUARDS, response)))
         .with_state(shared)
+}
+
+async fn within_limits(request: Request, next: Next) -> Result<Response, StatusCode> {
+    if request.body().size_hint().lower() > MAX_FORM_BYTES as u64 {
+        return Err(StatusCode::PAYLOAD_TOO_LARGE);
+    }
+    tokio::time::timeout(REQUEST_TIMEOUT, next.run(request))
+        .await
+        .or(Err(StatusCode::REQUEST_TIMEOUT))
 }
 
 async fn overview(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Response {

@@ -12,6 +12,7 @@ use s3s::{HttpRequest, S3Error, S3Result, s3_error};
 use time::format_description::well_known::Rfc2822;
 use time::{Duration, OffsetDateTime, UtcOffset};
 
+use crate::body::check_xml_size;
 use crate::call::Shared;
 use crate::error::OrS3;
 use crate::headers::{query, text, value};
@@ -50,6 +51,7 @@ impl S3Access for Authenticator {
             trail.identify(context.s3_op().name(), context.s3_path(), &user.name);
         }
         check_coverage(context.uri(), context.headers())?;
+        check_xml_size(context.s3_op().name(), context.headers())?;
         context.extensions_mut().insert(user);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Bodies, before and after s3s has handled them.
 
+use std::future::pending;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,12 +16,13 @@ use hyper::body::Frame;
 use s3s::dto::StreamingBlob;
 use s3s::header::{CONTENT_MD5, X_AMZ_CONTENT_SHA256};
 use s3s::{Body, HttpRequest, HttpResponse, S3Error, S3Result, StdError, s3_error};
+use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use crate::checksum::Hasher;
 use crate::error::bad_request;
-use crate::headers::text;
-use crate::limits::{MAX_CHUNK_BYTES, MAX_UNMEASURED_BYTES};
+use crate::headers::{body_bytes, text};
+use crate::limits::{MAX_CHUNK_BYTES, MAX_UNMEASURED_BYTES, MAX_XML_BYTES};
 
 /// Room for the line before a chunk.
 const FRAMING_BYTES: usize = 1024;
@@ -48,6 +50,40 @@ fn is_aws_chunked(request: &HttpRequest) -> bool {
 
 fn stood_still() -> S3Error {
     s3_error!(RequestTimeout, "the body stood still")
+}
+
+/// s3s would read an XML body up to the limit, and then call it an internal error.
+pub fn check_xml_size(operation: &str, headers: &HeaderMap) -> S3Result {
+    if matches!(operation, "PutObject" | "UploadPart")
+        || body_bytes(headers) <= MAX_XML_BYTES as u64
+    {
+        return Ok(());
+    }
+    Err(s3_error!(MaxMessageLengthExceeded, "an XML body has at most {} MiB", MAX_XML_BYTES >> 20))
+}
+
+/// Says that an operation has begun. Before that, s3s waits for an XML body without a deadline.
+#[derive(Clone)]
+pub struct Beginning(Arc<Notify>);
+
+impl Beginning {
+    pub fn attach(request: &mut HttpRequest) -> Self {
+        let beginning = Self(Arc::default());
+        request.extensions_mut().insert(beginning.clone());
+        beginning
+    }
+
+    pub fn announce(&self) {
+        self.0.notify_one();
+    }
+
+    /// Returns only if it does not come in time.
+    pub async fn overdue(&self) -> S3Error {
+        match timeout(BODY_TIMEOUT, self.0.notified()).await {
+            Ok(()) => pending().await,
+            Err(_) => stood_still(),
+        }
+    }
 }
 
 /// Watches the raw body for what s3s leaves unchecked.
@@ -150,4 +186,12 @@ fn to_s3(error: StdError) -> S3Error {
     } else {
         s3_error!(IncompleteBody, "{cause}")
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_an_operation_that_has_not_begun_is_overdue() {
+    let [begun, waiting] = [(); 2].map(|()| Beginning::attach(&mut HttpRequest::default()));
+    begun.announce();
+    assert!(timeout(2 * BODY_TIMEOUT, begun.overdue()).await.is_err());
+    assert!(timeout(2 * BODY_TIMEOUT, waiting.overdue()).await.is_ok());
 }

@@ -10,7 +10,7 @@ use s3s::dto::Owner;
 use s3s::{S3Request, S3Result, TrailingHeaders, s3_error};
 use tokio::sync::Semaphore;
 
-use crate::body::Watch;
+use crate::body::{Beginning, Watch};
 use crate::error::OrS3;
 use crate::headers;
 use crate::trail::Trail;
@@ -48,6 +48,7 @@ impl Call {
     /// Splits a request into the call and the operation's input.
     pub fn new<I>(shared: Arc<Shared>, request: S3Request<I>) -> S3Result<(Self, I)> {
         let S3Request { input, uri, headers, mut extensions, trailing_headers, .. } = request;
+        extensions.get().into_iter().for_each(Beginning::announce);
         headers::refuse_unimplemented(&headers)?;
         let user = extensions.remove().ok_or_else(|| s3_error!(AccessDenied))?;
         let trail = extensions.remove().ok_or_else(|| s3_error!(InternalError))?;

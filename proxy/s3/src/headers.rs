@@ -6,11 +6,11 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use http::header::{
     AsHeaderName, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_LANGUAGE,
-    CONTENT_TYPE, EXPIRES,
+    CONTENT_LENGTH, CONTENT_TYPE, EXPIRES,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use s3s::dto::{Timestamp, TimestampFormat};
-use s3s::header::{X_AMZ_ACL, X_AMZ_STORAGE_CLASS};
+use s3s::header::{X_AMZ_ACL, X_AMZ_DECODED_CONTENT_LENGTH, X_AMZ_STORAGE_CLASS};
 use s3s::{S3Error, S3Result, s3_error};
 use serde::{Deserialize, Serialize};
 
@@ -131,6 +131,12 @@ fn without_aws_chunked(codings: &str) -> String {
 
 pub fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
+}
+
+/// The announced length of a body, without any framing.
+pub fn body_bytes(headers: &HeaderMap) -> u64 {
+    let length = text(headers, X_AMZ_DECODED_CONTENT_LENGTH).or(text(headers, CONTENT_LENGTH));
+    length.and_then(|length| length.parse().ok()).unwrap_or(0)
 }
 
 pub fn value(content: impl ToString) -> S3Result<HeaderValue> {

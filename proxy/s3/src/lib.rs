@@ -103,8 +103,11 @@ impl Gateway {
         body::measure(&mut request).await?;
         body::Watch::attach(&mut request);
         request.extensions_mut().insert(id);
-        let mut response =
-            self.service.call(request).await.map_err(|_| s3_error!(InternalError))?;
+        let beginning = body::Beginning::attach(&mut request);
+        let mut response = tokio::select! {
+            response = self.service.call(request) => response.map_err(|_| s3_error!(InternalError))?,
+            error = beginning.overdue() => return Err(error),
+        };
         response.headers_mut().insert(s3s::header::X_AMZ_REQUEST_ID, headers::value(id)?);
         // s3s cannot answer a HEAD with 206.
         if response.status() == StatusCode::OK && response.headers().contains_key(CONTENT_RANGE) {

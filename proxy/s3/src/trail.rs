@@ -5,14 +5,13 @@ use std::time::Instant;
 
 use archistar_access_log::{Access, AccessLog};
 use archistar_server::Client;
-use http::header::CONTENT_LENGTH;
-use http::{HeaderMap, Method, StatusCode};
-use s3s::header::{X_AMZ_DECODED_CONTENT_LENGTH, X_AMZ_VERSION_ID};
+use http::{Method, StatusCode};
+use s3s::header::X_AMZ_VERSION_ID;
 use s3s::path::S3Path;
 use s3s::{HttpRequest, HttpResponse, S3Error, S3Result};
 
 use crate::call::RequestId;
-use crate::headers::text;
+use crate::headers::{body_bytes, text};
 use crate::traffic::{Exchange, Traffic};
 
 /// The accesses of one request, its own first. They are filled in as it is understood.
@@ -100,9 +99,4 @@ impl Drop for Witness<'_> {
 
 pub fn status_of(error: &S3Error) -> StatusCode {
     error.status_code().unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-}
-
-fn body_bytes(headers: &HeaderMap) -> u64 {
-    let length = text(headers, X_AMZ_DECODED_CONTENT_LENGTH).or(text(headers, CONTENT_LENGTH));
-    length.and_then(|length| length.parse().ok()).unwrap_or(0)
 }

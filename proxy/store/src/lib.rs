@@ -19,6 +19,7 @@ use archistar_assurance::Randomness;
 use archistar_server::{Handler, Server};
 use archistar_tls::Tls;
 use futures::future::BoxFuture;
+use s3s::header::X_AMZ_CONTENT_SHA256;
 use s3s::service::{S3Service, S3ServiceBuilder};
 use s3s::{HttpRequest, HttpResponse, S3Result, s3_error};
 use serde::Deserialize;
@@ -27,7 +28,7 @@ use crate::custody::Custody;
 use crate::folder::Folder;
 use crate::peers::Peer;
 use crate::rights::{Gateway, Rights};
-use crate::service::Service;
+use crate::service::{Doorkeeper, Service};
 
 /// The content of a storage node's configuration file.
 #[derive(Deserialize)]
@@ -86,6 +87,7 @@ impl Store {
         let mut service = S3ServiceBuilder::new(Service::new(folder.clone(), rights.clone()));
         service.set_route(Custody::route(folder, rights, peers, randomness));
         service.set_auth(secret_keys);
+        service.set_access(Doorkeeper);
         Ok(Self { server, service: service.build() })
     }
 
@@ -104,6 +106,13 @@ struct Requests(S3Service);
 
 impl Handler for Requests {
     fn handle(&self, request: HttpRequest) -> BoxFuture<'_, S3Result<HttpResponse>> {
-        Box::pin(async { self.0.call(request).await.map_err(|_| s3_error!(InternalError)) })
+        Box::pin(async {
+            // s3s would hold each chunk in memory, however long it is. No gateway sends one.
+            let hashes = request.headers().get_all(X_AMZ_CONTENT_SHA256);
+            if hashes.iter().any(|hash| hash.as_bytes().starts_with(b"STREAMING-")) {
+                return Err(s3_error!(NotImplemented, "a storage node takes no aws-chunked body"));
+            }
+            self.0.call(request).await.map_err(|_| s3_error!(InternalError))
+        })
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use archistar_server::BODY_TIMEOUT;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
+use s3s::access::{S3Access, S3AccessContext};
 use s3s::dto::{
     DeleteObjectInput, DeleteObjectOutput, GetObjectInput, GetObjectOutput, ListObjectsV2Input,
     ListObjectsV2Output, Object, PutObjectInput, PutObjectOutput, StreamingBlob,
@@ -151,6 +152,20 @@ impl S3 for Service {
         let name = parse_name(&key)?;
         self.on_disk(move |folder| folder.delete(&name)).await?;
         Ok(S3Response::new(DeleteObjectOutput::default()))
+    }
+}
+
+/// Refuses every other operation before s3s reads its body.
+pub struct Doorkeeper;
+
+#[async_trait::async_trait]
+impl S3Access for Doorkeeper {
+    async fn check(&self, context: &mut S3AccessContext<'_>) -> S3Result {
+        context.credentials().ok_or_else(|| s3_error!(AccessDenied, "Signature is required"))?;
+        match context.s3_op().name() {
+            "PutObject" | "GetObject" | "ListObjectsV2" | "DeleteObject" => Ok(()),
+            other => Err(s3_error!(NotImplemented, "a storage node has no {other}")),
+        }
     }
 }
 
