@@ -313,6 +313,7 @@ def test_a_board_falls_back_without_its_head(fleet, loss):
         (head if loss == "head" else fleet.server).kill()
         eventually(board.is_sharing, 30)
         assert "the head has fallen silent" in board.agent.log()
+        assert ("lost the NATS server" in board.agent.log()) == (loss == "nats")
 
 
 @pytest.mark.slow
@@ -361,6 +362,11 @@ def test_a_board_with_no_way_back_does_not_start(fleet):
     with pytest.raises(RuntimeError, match="its design is not the sharing core"):
         output(*board.command)
     assert "lent" in (board.folder / "socket.lease").read_text()
+
+
+def test_the_head_prints_only_its_result(fleet):
+    done = fleet.head("status", boards=[fleet.add_board().name])
+    assert (done.stdout, done.stderr) == ("a runs the sharing core\n", "")
 
 
 def test_mistakes_at_the_head_are_named(fleet, key):

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use archistar_fpga::Device;
 use archistar_service::{read_config, read_small, read_small_text};
-use async_nats::{Client, ConnectOptions};
+use async_nats::{Client, ConnectOptions, Event};
 use serde::Deserialize;
 
 const MAX_BOARDS: usize = 64;
@@ -81,6 +81,11 @@ impl Nats {
             read_small(ca)?;
             options = options.add_root_certificates(ca.clone()).require_tls(true);
         }
+        let options = options.event_callback(|event| async move {
+            if matches!(event, Event::Disconnected) {
+                tracing::warn!("lost the NATS server; trying to join it again");
+            }
+        });
         let connected = options.name("archistar-fleet").connect(&self.url).await;
         connected.with_context(|| format!("cannot join the NATS server at {}", self.url))
     }
