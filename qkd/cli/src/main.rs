@@ -1,6 +1,7 @@
 //! The `archistar-qkd` command.
 
 mod distill;
+mod heap;
 mod offload;
 mod recordings;
 mod site;
