@@ -1,7 +1,7 @@
 """Samples what each process and folder takes up."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import ClassVar
 
@@ -41,7 +41,10 @@ class Gauges:
             yield ("shares", store), sum(sizes)
             yield ("files", store), len(sizes)
         for site in rig.sites:
-            yield ("key store", site), sum(_sizes(rig.bundles / site / "state"))
+            databases = Counter()
+            for path, size in file_sizes(rig.bundles / site / "state").items():
+                databases[path.stem] += size  # With its write-ahead log.
+            yield ("largest key store", f"{site}.node"), max(databases.values())
         for hospital in HOSPITALS:
             yield ("gateway state", hospital), sum(_sizes(rig.bundles / hospital / "gateway-state"))
         for name in rig.names:

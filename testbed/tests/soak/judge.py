@@ -14,11 +14,13 @@ _LEEWAY = {
     "threads": (1, 3),
     "shares": (1.25, 0),
     "files": (1.25, 0),
-    "key store": (1.1, 0),
+    "largest key store": (1.1, 0),
 }
 # These two grow by design: the access log up to its limit, and standard error for good.
 _GATEWAY_STATE_BYTES = GATEWAY["access_log_mib"] * MIB + 65_536
-_LOG_BYTES_PER_S = 500
+_LOG_BYTES_PER_S = 100
+# At each start, a key store makes 512 KiB of room beside its key, and as much in its log.
+_RESTARTED_KEY_STORE_BYTES = 2 * MIB
 _LEAST_SHARE_OF_PLANNED = 1 / 3
 _MOST_SHARE_OF_CALM_FAILURES = 0.002
 
@@ -30,7 +32,7 @@ class Level:
     early: float
     late: float
     limit: float | None
-    """A process that is restarted has none."""
+    """A process that is restarted has none: it starts afresh each time."""
 
     @property
     def holds(self):
@@ -51,7 +53,7 @@ class Judge:
         elif measure == "gateway state":
             limit = _GATEWAY_STATE_BYTES
         elif any(subject in names for names in KILLED.values()):
-            limit = None
+            limit = _RESTARTED_KEY_STORE_BYTES if measure == "largest key store" else None
         else:
             factor, amount = _LEEWAY[measure]
             limit = factor * early + amount
