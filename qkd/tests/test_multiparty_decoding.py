@@ -192,11 +192,14 @@ def test_one_operator_of_two_parties_is_refused(parties, monkeypatch):
         Parties(parties.urls)
 
 
-def test_a_party_takes_no_randomness_from_a_plain_file():
+@pytest.mark.parametrize(
+    ("source", "cause"), [(__file__, b"same bytes each time"), ("/dev/zero", b"over and over")]
+)
+def test_a_party_takes_no_randomness_from_a_plain_file_or_a_stuck_device(source, cause):
     listen, *peers = free_addresses(4)
     command = ["archistar", "party", "0", "--operator=a", f"--listen={listen}", "--peers", *peers]
-    done = subprocess.run([*command, f"--randomness={__file__}"], capture_output=True, timeout=60)
-    assert done.returncode == 1 and b"gives the same bytes" in done.stderr
+    done = subprocess.run([*command, f"--randomness={source}"], capture_output=True, timeout=60)
+    assert done.returncode == 1 and cause in done.stderr
 
 
 @pytest.mark.slow

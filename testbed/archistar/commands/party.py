@@ -130,4 +130,6 @@ def _device(path: Path) -> Callable[[int], bytes]:
             raise ArchistarError(f"{path} has run out of random bytes")
         return drawn
 
+    if len(set(random(16))) == 1:
+        raise ArchistarError(f"{path} gives the same byte over and over; name a working generator")
     return random
