@@ -2,9 +2,13 @@
 
 import base64
 import os
+import resource
 import signal
+import socket
 import subprocess
 import urllib.request
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 from botocore.exceptions import ClientError
@@ -115,6 +119,30 @@ def test_status_metrics_and_health_describe_the_links(network):
     assert metrics['archistar_link_key_rate{peer="dc-2"}'] > 10_000
     assert metrics['archistar_link_stock_bits{peer="dc-2",direction="receive"}'] > 0
     assert metrics['archistar_link_distilled_bits_total{peer="dc-2"}'] >= 2 * KEY_BITS - 65_536
+
+
+def test_a_full_admin_port_refuses_admissions_and_still_answers(network):
+    host, port = network.sites["dc-3"]["admin"].rsplit(":", 1)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    for pid in 0, network.processes.pid("dc-3.node"):
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    def status_of(method, path, body=None):
+        with closing(HTTPConnection(host, port, timeout=60)) as connection:
+            connection.request(method, path, body, {"content-type": "application/json"})
+            return connection.getresponse().status
+
+    with ExitStack() as held:
+
+        def is_full_after(more):
+            for _ in range(more):
+                held.enter_context(socket.create_connection((host, port)))
+            return status_of("POST", "/admission/nowhere", "{}") == 503
+
+        assert not is_full_after(1000)
+        # Other clients' connections come and go.
+        assert any(is_full_after(24) for _ in range(3))
+        assert status_of("GET", "/healthz") == 200
 
 
 def test_a_second_node_cannot_use_the_same_key_store(network):

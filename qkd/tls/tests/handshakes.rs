@@ -160,6 +160,28 @@ async fn only_clients_of_the_authority_get_in() {
 }
 
 #[tokio::test]
+async fn a_client_without_a_ca_trusts_the_systems_authorities() {
+    // The system's are named by the environment, so the test runs itself as a second process.
+    if let Some(folder) = std::env::var_os("ARCHISTAR_TEST_SITE") {
+        let (certificate, key) = (Some("server.pem".into()), Some("server.key".into()));
+        let tls = Tls { certificate, key, ..Tls::default() }.relative_to(folder.as_ref());
+        let [server, first] = [Endpoint::server(&tls), Endpoint::client(&Tls::default())];
+        let server = server.unwrap();
+        request(&server, &first.unwrap()).await.unwrap();
+        // They are read only once.
+        fs::write(Path::new(&folder).join("ca.pem"), "").unwrap();
+        request(&server, &Endpoint::client(&Tls::default()).unwrap()).await.unwrap();
+        return;
+    }
+    let mut site = Site::new(Algorithm::EcdsaP256);
+    let ca = site.issue("server", 90).ca.unwrap();
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.arg("trusts_the_systems_authorities").env("ARCHISTAR_TEST_SITE", site.folder.path());
+    let output = again.env("SSL_CERT_FILE", ca).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+}
+
+#[tokio::test]
 async fn a_client_checks_the_servers_authority_and_name() {
     let mut site = Site::new(Algorithm::EcdsaP256);
     let (server, own) = (site.server(), site.issue("pacs", 90));
