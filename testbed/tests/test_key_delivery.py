@@ -121,6 +121,7 @@ def test_status_has_the_standards_fields(a):
         ("GET", "sae-b/dec_keys", None, 400, "key_ID"),
         ("GET", "sae-b/dec_keys?key_ID=x", None, 400, NOT_FOUND),
         ("POST", "sae-b/dec_keys", {"key_IDs": []}, 400, "from 1 to 128"),
+        ("POST", "sae-b/dec_keys", {"key_IDs": [{"key_ID": "x"}] * 129}, 400, "from 1 to 128"),
         ("PUT", "sae-b/enc_keys", None, 405, "GET or POST"),
         ("GET", "sae-b/keys", None, 404, "enc_keys"),
     ],
@@ -129,6 +130,24 @@ def test_a_faulty_request_gets_the_standards_error(a, method, path, body, status
     got, answer = a.call(method, f"keys/{path}", body)
     assert got == status
     assert message in answer["message"]
+
+
+@pytest.mark.parametrize("length", [65_537, 10**12])
+def test_a_long_body_is_refused_before_it_is_sent(a, length):
+    a.connection.request("POST", "/api/v1/keys/sae-b/enc_keys", headers={"Content-Length": length})
+    response = a.connection.getresponse()
+    assert (response.status, b"65536 bytes" in response.read()) == (400, True)
+
+
+def test_streams_are_held_to_their_limits(network):
+    lab = Application(network.kme("lab-b"))
+    for name, most in {"timeout": 30_000, "ttl": 86_400}.items():
+        refused = lab.stream("open_connect", destination="sae-b", qos={name: most + 1})
+        assert (refused["status"], refused["qos"][name]) == (7, most)
+    opened = [lab.stream("open_connect", destination="sae-b") for _ in range(32)]
+    assert "32" in str(lab.call("POST", "streams/open_connect", {"destination": "sae-b"}))
+    for stream in opened:
+        lab.stream("close", key_stream_id=stream["key_stream_id"])
 
 
 def test_options_that_can_be_met_or_ignored_are(a, b):
