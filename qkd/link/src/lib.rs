@@ -12,7 +12,6 @@ mod hop;
 mod levels;
 mod rekeying;
 mod report;
-mod search;
 mod session;
 mod status;
 mod supply;

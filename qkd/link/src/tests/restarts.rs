@@ -8,11 +8,16 @@ use archistar_tags::stream::{Encoder, Header, Provenance};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::rig::{Photons, Rig, eventually};
 
 const NEVER: Duration = Duration::from_secs(3600);
+const HEADER: Header = Header { provenance: Provenance::Emulated, epoch: 0 };
+
+fn tag_at(second: i64) -> Tag {
+    Tag { time_ps: second * 1_000_000_000_000, detectors: 1 }
+}
 
 async fn set_max_idle(rig: &Rig, max_idle: Duration) {
     rig.interrupt().await.0.iter_mut().for_each(|distiller| distiller.max_idle = max_idle);
@@ -22,10 +27,10 @@ async fn set_max_idle(rig: &Rig, max_idle: Duration) {
 async fn trickle(rig: &Rig, end: End, start_s: i64, seconds: i64) -> JoinSet<std::io::Result<()>> {
     let (mut tasks, mut stream) =
         (JoinSet::new(), TcpStream::connect(rig.tags[end]).await.unwrap());
-    let mut encoder = Encoder::new(Header { provenance: Provenance::Emulated, epoch: 0 });
+    let mut encoder = Encoder::new(HEADER);
     tasks.spawn(async move {
         for second in start_s..start_s + seconds {
-            encoder.tags(&[Tag { time_ps: second * 1_000_000_000_000, detectors: 1 }]);
+            encoder.tags(&[tag_at(second)]);
             stream.write_all(&encoder.take()).await?;
             sleep(Duration::from_millis(1)).await;
         }
@@ -34,20 +39,34 @@ async fn trickle(rig: &Rig, end: End, start_s: i64, seconds: i64) -> JoinSet<std
     tasks
 }
 
+fn both_have_stalled(rig: &Rig) -> bool {
+    let problems = rig.statuses().map(|status| status.problem.unwrap_or_default());
+    problems.iter().all(|problem| problem.contains("have stopped"))
+}
+
 fn has_alarm(rig: &Rig, end: End, words: &str) -> bool {
     rig.ends[end].status().alarm.is_some_and(|alarm| alarm.contains(words))
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_run_starts_level_however_far_one_end_has_read() {
+async fn both_ends_skip_their_backlog_if_only_one_has_read() {
     for ahead in End::BOTH {
         let rig = Rig::start(Rig::settings()).await;
-        set_max_idle(&rig, NEVER).await;
-        let (mut held, _photons) = (rig.interrupt().await, rig.shine(Photons::default()));
-        // Until the source waits for the other end, which has read nothing.
-        while timeout(Duration::from_secs(1), held[ahead].feed.next(true)).await.is_ok() {}
+        let (mut held, mut sources) = (rig.interrupt().await, Vec::new());
+        for end in End::BOTH {
+            // A run that took this backlog would complain that its time steps back.
+            let mut encoder = Encoder::new(HEADER);
+            encoder.tags(&[tag_at(1), tag_at(0)]);
+            let mut source = TcpStream::connect(rig.tags[end]).await.unwrap();
+            source.write_all(&encoder.take()).await.unwrap();
+            sources.push(source);
+            held[end].feed.next(false).await.unwrap();
+            held[end].max_idle = Duration::from_millis(20);
+        }
+        held[ahead].feed.next(true).await.unwrap();
         drop(held);
-        rig.wait_until_full().await;
+        eventually(|| End::BOTH.into_iter().all(|end| has_alarm(&rig, end, "have stopped"))).await;
+        assert!(both_have_stalled(&rig), "{:?}", rig.statuses());
     }
 }
 
@@ -57,7 +76,7 @@ async fn ends_that_wait_for_each_other_start_anew() {
     set_max_idle(&rig, Duration::from_secs(2)).await;
     // Alice waits for Bob's first tag, and the source for her to read on.
     let _photons = rig.shine(Photons { dark_s: PerEnd([0, 16]), ..Photons::default() });
-    eventually(|| rig.statuses().iter().all(|status| status.problem.is_some())).await;
+    eventually(|| both_have_stalled(&rig)).await;
     rig.wait_until_full().await;
 }
 
