@@ -44,7 +44,7 @@ pub struct Started(oneshot::Receiver<Result<Outcome>>);
 impl Started {
     /// The outcome of its first attempt.
     pub async fn outcome(self) -> Result<Outcome> {
-        self.0.await.context("a later command has taken this one's place")?
+        self.0.await.ok().context("a later command has taken this one's place")?
     }
 }
 

@@ -168,16 +168,16 @@ async fn an_erasure_removes_the_copy_of_a_renewal_whose_clock_is_ahead() {
         let (gateway, renewer) = (Gateway::new(rig.config()), Gateway::new(config));
         put(&gateway.bucket("bulk").await, NAME, &record(20_000)).await.unwrap();
         let shelf = renewer.shelf("bulk").await;
-        // The renewal's own sweep may be hours away.
-        let renew = async { (shelf.renew(Origin::random()).await.unwrap(), Instant::now()) };
         let erase = async {
             sleep(Duration::from_millis(delay_ms)).await;
+            let deltas = rig.files(0).keys().filter(|name| name.ends_with(".d")).count();
             gateway.custodian.erase("bulk", NAME, no_objection).await.unwrap();
-            Instant::now()
+            deltas
         };
-        let ((files, renewed), erased) = tokio::join!(renew, erase);
-        // The renewal can have committed a copy only if it had not seen the erasure, nor that it.
-        crossings += u32::from(files == 1 && renewed > erased && renewed < erased + latency);
+        // The renewal's own sweep may be hours away.
+        let (renewed, deltas_before) = tokio::join!(shelf.renew(Origin::random()), erase);
+        // The renewal has committed its copy, and neither had seen the other.
+        crossings += u32::from((renewed.unwrap(), deltas_before) == (1, 1));
         gateway.settle().await;
         assert_eq!(traces(&rig), 0, "{delay_ms}");
     }

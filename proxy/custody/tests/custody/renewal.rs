@@ -194,6 +194,15 @@ async fn a_completion_that_read_its_parts_before_they_were_renewed_keeps_no_old_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_later_renewal_takes_the_place_of_one_under_way() {
+    let gateway = Gateway::new(Rig::new().config());
+    let first = gateway.custodian.renew(Some("bulk")).await.unwrap();
+    finish(gateway.custodian.renew(None).await).await;
+    let error = first.outcome().await.unwrap_err();
+    assert_eq!(format!("{error:#}"), "a later command has taken this one's place");
+}
+
+#[tokio::test(start_paused = true)]
 async fn it_waits_for_a_store_that_is_down() {
     let rig = Rig::new();
     let gateway = Gateway::new(rig.config());
