@@ -1,14 +1,14 @@
 //! The files on disk. Every function here blocks.
 
-use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
+
+use crate::syncs::Syncs;
 
 /// Holds files until they are whole. No [`Name`] starts with a dot, so none reaches into it.
 const INCOMING: &str = ".incoming";
@@ -38,10 +38,7 @@ pub struct Folder {
     root: PathBuf,
     /// How many writers have made folders that may not be durable yet.
     making_folders: AtomicUsize,
-    /// The folders that have lost a file since they were last synced.
-    unsynced: Mutex<HashSet<PathBuf>>,
-    /// Deletions that wait for this together share one sync of each folder.
-    syncing: Mutex<()>,
+    syncs: Syncs,
     _lock: File,
 }
 
@@ -58,8 +55,8 @@ impl Folder {
         for leftover in fs::read_dir(incoming)? {
             fs::remove_file(leftover?.path())?;
         }
-        let (making_folders, unsynced, syncing) = Default::default();
-        Ok(Self { root: root.into(), making_folders, unsynced, syncing, _lock: lock })
+        let (making_folders, syncs) = Default::default();
+        Ok(Self { root: root.into(), making_folders, syncs, _lock: lock })
     }
 
     pub fn root(&self) -> &Path {
@@ -137,18 +134,12 @@ impl Folder {
         Ok(())
     }
 
-    /// Returns after a sync of the file's folder that began after the call.
     fn sync_removal(&self, file: &Path) -> io::Result<()> {
-        let folder = file.parent().ok_or(ErrorKind::InvalidInput)?;
-        let unsynced = || self.unsynced.lock().unwrap_or_else(PoisonError::into_inner);
-        unsynced().insert(folder.into());
-        let _turn = self.syncing.lock();
-        if !unsynced().remove(folder) {
-            return Ok(());
-        }
-        // If the folder has been pruned meanwhile, it is that removal which must last.
-        let synced = self.folders_of(file).map(sync).find(|it| !it.as_ref().is_err_and(is_absent));
-        synced.unwrap_or(Ok(())).inspect_err(|_| _ = unsynced().insert(folder.into()))
+        self.syncs.share(file.parent().ok_or(ErrorKind::InvalidInput)?, || {
+            // If the folder has been pruned meanwhile, it is that removal which must last.
+            let mut syncs = self.folders_of(file).map(sync);
+            syncs.find(|synced| !synced.as_ref().is_err_and(is_absent)).unwrap_or(Ok(()))
+        })
     }
 }
 
@@ -175,25 +166,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn deletions_wait_for_a_sync_of_their_folder() {
+    fn a_deletion_waits_for_a_later_sync_of_its_own_folder_only() {
         let root = tempfile::tempdir().unwrap();
         let folder = Folder::open(root.path()).unwrap();
-        let names = ["a/1", "a/2", "b/1"].map(|name| Name::parse(name).unwrap());
-        for name in &names {
+        let [near, far] = ["a/1", "b/1"].map(|name| Name::parse(name).unwrap());
+        for name in [&near, &far] {
             folder.commit(folder.append(None, &[]).unwrap(), name).unwrap();
         }
-        let turn = folder.syncing.lock().unwrap();
         thread::scope(|scope| {
-            let deletions = names.each_ref().map(|name| scope.spawn(|| folder.delete(name)));
-            let expected = HashSet::from(["a", "b"].map(|name| root.path().join(name)));
-            while *folder.unsynced.lock().unwrap() != expected {
-                assert!(!deletions.iter().any(|deletion| deletion.is_finished()));
-                thread::yield_now();
-            }
-            drop(turn);
-            deletions.into_iter().for_each(|deletion| deletion.join().unwrap().unwrap());
+            let (mut waiting, mut was_early) = (None, true);
+            let failing_sync = || {
+                let deletion = waiting.insert(scope.spawn(|| folder.delete(&near)));
+                while folder.read(&near).is_ok() {
+                    thread::yield_now();
+                }
+                folder.delete(&far)?;
+                was_early = deletion.is_finished();
+                Err(ErrorKind::Other.into())
+            };
+            assert!(folder.syncs.share(&root.path().join("a"), failing_sync).is_err());
+            assert!(!was_early);
+            waiting.unwrap().join().unwrap().unwrap();
         });
-        assert!(folder.unsynced.lock().unwrap().is_empty());
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), [INCOMING].len());
     }
 }

@@ -9,6 +9,7 @@ mod listing;
 mod peers;
 mod rights;
 mod service;
+mod syncs;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
