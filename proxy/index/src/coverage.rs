@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Malformed;
+
 /// The name of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId {
@@ -16,7 +18,22 @@ pub struct RunId {
 
 /// A set of run names. A writer's names are mostly consecutive, so it stays small.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Coverage(BTreeMap<u64, Vec<Range<u64>>>);
+#[serde(try_from = "Spans")]
+pub struct Coverage(Spans);
+
+/// By writer, its sequence numbers in rising spans that do not touch.
+type Spans = BTreeMap<u64, Vec<Range<u64>>>;
+
+impl TryFrom<Spans> for Coverage {
+    type Error = Malformed;
+
+    fn try_from(writers: Spans) -> Result<Self, Malformed> {
+        let rises = |spans: &Vec<Range<u64>>| {
+            spans.iter().flat_map(|span| [span.start, span.end]).is_sorted_by(|a, b| a < b)
+        };
+        writers.values().all(rises).then_some(Self(writers)).ok_or(Malformed::Structure)
+    }
+}
 
 impl Coverage {
     /// Adds some of a writer's sequence numbers.
@@ -47,7 +64,7 @@ impl Coverage {
 
     /// How many names the set holds.
     pub fn count(&self) -> u64 {
-        self.0.values().flatten().map(|span| span.end - span.start).sum()
+        self.0.values().flatten().map(|span| span.end - span.start).fold(0, u64::saturating_add)
     }
 
     /// The names that are absent although a later one of their writer is present.

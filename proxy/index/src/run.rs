@@ -15,6 +15,11 @@ use crate::{Coverage, Entry, Malformed, Storage};
 /// They cover a run's segments too, and the keys and values of its entries.
 const VERSIONS: Versions = Versions::new("the index", 1..=1);
 
+// No writer comes near these. They leave room to count on from a head's numbers, and to add them up.
+const MAX_GENERATION: u32 = u32::MAX / 2;
+const MAX_TICK: u64 = u64::MAX / 2;
+const MAX_ENTRIES: u64 = 1 << 40;
+
 /// A run's head. It holds the last entries itself, and points to volumes `V` for any others.
 #[derive(Debug)]
 pub struct Run<V> {
@@ -67,6 +72,33 @@ impl<V> Directory<V> {
         self.entries += 1;
         self.deletions += u64::from(entry.value.is_none());
     }
+
+    /// Whether a writer can have made it. Cursors skip segments on its word.
+    fn is_sound(&self, tail: &Segment) -> bool {
+        let is_whole = |at: &Location| {
+            at.volume < self.volumes.len() && at.first <= at.last && !at.range.is_empty()
+        };
+        let last_and_tail = self.segments.last().zip(tail.entries.first());
+        self.generation <= MAX_GENERATION
+            && self.latest_tick <= MAX_TICK
+            && self.entries <= MAX_ENTRIES
+            && self.deletions <= self.entries
+            && self.segments.iter().all(is_whole)
+            && self.segments.is_sorted_by(|a, b| a.last < b.first)
+            && last_and_tail.is_none_or(|(at, entry)| *at.last < *entry.key)
+            && self.has_seen(tail)
+    }
+
+    fn has_seen(&self, segment: &Segment) -> bool {
+        segment.entries.iter().all(|entry| entry.stamp.tick <= self.latest_tick)
+    }
+}
+
+impl Location {
+    fn spans(&self, segment: &Segment) -> bool {
+        let ends = segment.entries.first().zip(segment.entries.last());
+        ends.is_some_and(|(first, last)| first.key == self.first && last.key == self.last)
+    }
 }
 
 impl<V: Serialize + DeserializeOwned> Run<V> {
@@ -97,10 +129,8 @@ impl<V: Serialize + DeserializeOwned> Run<V> {
         let (&version, rest) = head.split_first().ok_or(Malformed::Structure)?;
         VERSIONS.check(version)?;
         let (directory, tail): (Directory<V>, _) = postcard::take_from_bytes(rest)?;
-        if directory.segments.iter().any(|segment| segment.volume >= directory.volumes.len()) {
-            return Err(Malformed::Structure);
-        }
-        Ok(Self { directory, tail: Arc::new(Segment::decode(head.slice_ref(tail))?) })
+        let tail = Arc::new(Segment::decode(head.slice_ref(tail))?);
+        directory.is_sound(&tail).then_some(Self { directory, tail }).ok_or(Malformed::Structure)
     }
 }
 
@@ -169,8 +199,9 @@ impl<V> Run<V> {
         };
         let load = async {
             let volume = &self.directory.volumes[location.volume];
-            let encoded = storage.read(volume, location.range.clone()).await?;
-            Ok(Arc::new(Segment::decode(encoded)?))
+            let segment = Segment::decode(storage.read(volume, location.range.clone()).await?)?;
+            let fits = location.spans(&segment) && self.directory.has_seen(&segment);
+            Ok(Arc::new(fits.then_some(segment).ok_or(Malformed::Structure)?))
         };
         storage.cache().0.get_or_insert_async(&location.cache_key, Box::pin(load)).await
     }

@@ -183,3 +183,58 @@ fn the_format_is_fixed_and_anything_else_is_refused() {
         assert_eq!(Run::decode(&bad).err(), Some(Malformed::Structure));
     }
 }
+
+/// A head's directory, field by field.
+#[derive(Clone, serde::Serialize)]
+struct Head {
+    replaces: BTreeMap<u64, Vec<(u64, u64)>>,
+    generation: u32,
+    latest_tick: u64,
+    entries: u64,
+    deletions: u64,
+    volumes: Vec<usize>,
+    segments: Vec<(&'static str, &'static str, usize, Range<u64>)>,
+}
+
+#[test]
+fn a_head_that_no_writer_can_have_made_is_refused() {
+    let stored = |key: u8, tick: u8| [1, key, tick, 0, 0, 1, 0];
+    let storage = Memory::new(0);
+    block_on(storage.write([stored(b'a', 5), stored(b'b', 1)].concat().into())).unwrap();
+    let keys = |head: &Head| {
+        let head = [&[1], &postcard::to_stdvec(head).unwrap()[..], &stored(b'c', 2)].concat();
+        let run = Arc::new(Run::decode(&head.into())?);
+        assert_eq!(run.replaces().count(), u64::MAX);
+        block_on(merge(&[run], |_, _| false, SHAPE, &storage)).map(|merged| merged.entries())
+    };
+    let sound = Head {
+        replaces: [(1, vec![(0, 1), (2, u64::MAX)]), (2, vec![(0, 9)])].into(),
+        generation: 0,
+        latest_tick: 5,
+        entries: 3,
+        deletions: 3,
+        volumes: vec![0],
+        segments: vec![("a", "a", 0, 0..7), ("b", "b", 0, 7..14)],
+    };
+    assert_eq!(keys(&sound), Ok(3));
+    let forgeries: [fn(&mut Head); _] = [
+        |head| head.replaces = [(1, vec![(3, 2)])].into(),
+        |head| head.replaces = [(1, vec![(5, 6), (1, 2)])].into(),
+        |head| head.generation = u32::MAX,
+        |head| head.latest_tick = u64::MAX,
+        |head| head.latest_tick = 4,
+        |head| (head.latest_tick, head.segments) = (1, Vec::new()),
+        |head| head.entries = u64::MAX,
+        |head| head.deletions = 4,
+        |head| head.volumes.clear(),
+        |head| head.segments.reverse(),
+        |head| head.segments[1].1 = "c",
+        |head| head.segments[1].3 = 7..7,
+        |head| head.segments[1].3 = 0..7,
+    ];
+    for (number, forge) in forgeries.into_iter().enumerate() {
+        let mut head = sound.clone();
+        forge(&mut head);
+        assert_eq!(keys(&head), Err(Malformed::Structure), "forgery {number}");
+    }
+}
