@@ -133,7 +133,7 @@ impl Bucket {
         }
         let folder = self.partition.folder.clone();
         let blobs = match object.content(&folder).await? {
-            Content::Inline(data) if data.len() as u64 != object.size => {
+            content if content.bytes() != object.size => {
                 return Err(Malformed::Structure.into());
             }
             Content::Inline(data) => {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Policies;
 use crate::partition::View;
-use crate::schema::decode;
+use crate::schema::{decode, plausible_time};
 use crate::stores::Prefix;
 use crate::{Attributes, Policy, Result};
 
@@ -41,6 +41,7 @@ pub fn attribute_key(prefix: Prefix, name: &str) -> Vec<u8> {
 pub struct BucketRecord {
     pub prefix: Prefix,
     pub owner: String,
+    #[serde(deserialize_with = "plausible_time")]
     pub created: SystemTime,
     pub policy: Policy,
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use archistar_index::Malformed;
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::ids::{stamp_from_bits, stamp_to_bits};
 use crate::stores::Blob;
@@ -140,9 +140,23 @@ pub fn time_of(micros: u64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_micros(micros)
 }
 
+/// Refuses a time after the year 9999, which S3's dates cannot show.
+pub fn plausible_time<'de, D: Deserializer<'de>>(source: D) -> Result<SystemTime, D::Error> {
+    let end = SystemTime::UNIX_EPOCH + Duration::from_secs(253_402_300_800);
+    let time = Some(SystemTime::deserialize(source)?).filter(|time| *time < end);
+    time.ok_or_else(|| de::Error::custom("an impossible time"))
+}
+
+/// Refuses a data file's size if it is so far beyond S3's that sums of such could overflow.
+pub fn plausible_size<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
+    let bytes = Some(u64::deserialize(source)?).filter(|bytes| *bytes < 1 << 43);
+    bytes.ok_or_else(|| de::Error::custom("an impossible size"))
+}
+
 /// What a listing shows of a version.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
+    #[serde(deserialize_with = "plausible_time")]
     pub modified: SystemTime,
     /// `None` for a delete marker.
     pub size: Option<u64>,
@@ -167,6 +181,14 @@ pub enum Content {
 }
 
 impl Content {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Inline(data) => data.len() as u64,
+            Self::Whole(blob) => blob.bytes,
+            Self::Parts(parts) => parts.iter().map(|part| part.blob.bytes).sum(),
+        }
+    }
+
     pub fn into_blobs(self) -> Vec<Blob> {
         match self {
             Self::Inline(_) => Vec::new(),
@@ -178,6 +200,7 @@ impl Content {
 
 #[derive(Serialize, Deserialize)]
 pub struct UploadRecord {
+    #[serde(deserialize_with = "plausible_time")]
     pub created: SystemTime,
     pub attributes: Attributes,
 }
@@ -209,10 +232,39 @@ pub struct Part {
     /// Its number within the upload.
     pub number: u16,
     /// Its length in bytes.
+    #[serde(deserialize_with = "plausible_size")]
     pub size: u64,
     /// When it was written.
+    #[serde(deserialize_with = "plausible_time")]
     pub modified: SystemTime,
     /// What it was written with.
     pub attributes: Attributes,
     pub(crate) blob: Blob,
+}
+
+#[cfg(test)]
+mod tests {
+    use archistar_shares::{Mode, Scheme, split};
+
+    use super::*;
+
+    #[test]
+    fn impossible_times_and_sizes_are_refused() {
+        let scheme = Scheme::new(Mode::Replication, 1, 1).unwrap();
+        let (seal, _) = split(scheme, b"", &mut std::io::repeat(7)).unwrap();
+        let is_part = |size: u64, seconds: u64, blob_bytes: u64| {
+            let blob = ([0_u8; 16], blob_bytes, &seal, scheme.mode().level(), vec![0_u16]);
+            decode::<Part>(&encode(&(1_u16, size, (seconds, 0_u32), Attributes::new(), blob)))
+                .is_ok()
+        };
+        let (five_tib, last_second) = (5 << 40, 253_402_300_799);
+        assert!(is_part(five_tib, last_second, five_tib));
+        assert!(!is_part(u64::MAX, 0, 0) && !is_part(0, 0, u64::MAX));
+        assert!(!is_part(0, last_second + 1, 0));
+        for (seconds, is_read) in [(last_second, true), (last_second + 1, false)] {
+            let timed = encode(&(seconds, [0_u8; 3]));
+            assert_eq!(decode::<Record>(&timed).is_ok(), is_read);
+            assert_eq!(decode::<UploadRecord>(&timed).is_ok(), is_read);
+        }
+    }
 }

@@ -118,6 +118,7 @@ impl Partition {
                 sleep(Duration::from_millis(pause_ms)).await;
             }
             self.follow_moves().await?;
+            self.folder.check_policy()?;
             let listed = Instant::now();
             let listing = Listing::fetch(&self.folder).await?;
             for kind in [Kind::Merged, Kind::Delta] {

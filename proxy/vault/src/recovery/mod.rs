@@ -91,12 +91,10 @@ impl Remains {
     /// outer one is `out`'s.
     pub fn copy(&self, object: &Object, out: &mut impl Write) -> io::Result<Result<()>> {
         let blobs = match block_on(object.content(&self.folders)) {
-            Ok(Content::Inline(data)) if data.len() as u64 == object.size => {
-                return out.write_all(&data).map(Ok);
-            }
-            Ok(Content::Inline(_)) => {
+            Ok(content) if content.bytes() != object.size => {
                 return Ok(Err(Error::Unavailable("its index entry is lost".into())));
             }
+            Ok(Content::Inline(data)) => return out.write_all(&data).map(Ok),
             Ok(content) => content.into_blobs(),
             Err(error) => return Ok(Err(error)),
         };

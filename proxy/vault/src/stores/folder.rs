@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::write::{Data, Dealer};
 use super::{Cluster, Peer, SharedFile, lock, random_id};
 use crate::config::Policies;
+use crate::schema::plausible_size;
 use crate::{Error, Policy, Result};
 
 /// What stores know a bucket by.
@@ -44,6 +45,7 @@ impl fmt::Display for Prefix {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blob {
     pub id: [u8; 16],
+    #[serde(deserialize_with = "plausible_size")]
     pub bytes: u64,
     pub seal: Seal,
     level: Level,
@@ -127,6 +129,12 @@ impl Folder {
         Ok(())
     }
 
+    /// Refuses a policy from the catalogue that this gateway's stores cannot serve.
+    pub fn check_policy(&self) -> Result<()> {
+        let unfit = |why| Error::Unavailable(format!("the bucket's policy does not fit: {why}"));
+        self.policy().check(self.cluster.stores()).map_err(unfit)
+    }
+
     /// A copy whose policy stays as it is now, for the steps of one write.
     pub fn pinned(&self) -> Self {
         Self::new(self.cluster.clone(), self.prefix, self.policy())
@@ -182,6 +190,7 @@ impl Folder {
         bytes: u64,
         dealer: impl Dealer,
     ) -> Result<Blob> {
+        self.check_policy()?;
         let mut id = (u128::from(random_id()) << 64 | u128::from(random_id())).to_be_bytes();
         id[10..].copy_from_slice(&origin.0);
         let mut peers = self.cluster.peers.clone();

@@ -174,3 +174,16 @@ async fn a_setting_holds_everywhere_once_it_is_acknowledged() {
     a.set_user("nurse", Some("key".into())).await.unwrap();
     assert_eq!(b.user("nurse").await, Ok(Some("key".into())));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_bucket_on_more_stores_than_a_gateway_has_is_refused() {
+    let wide = Rig::with(2, 4, 4);
+    wide.gateway().create_bucket("wide", "radiology", Attributes::new()).await.unwrap();
+    let mut narrow = Rig::new();
+    narrow.stores = wide.stores[..3].into();
+    let (_vault, bucket) = narrow.open("wide").await;
+    let refusals = [get(&bucket, "k").await.err(), stage(&bucket, &data(1, 20_000)).await.err()];
+    for refusal in refusals {
+        assert!(refusal.unwrap().to_string().contains("4 shares need 4 stores, but there are 3"));
+    }
+}
