@@ -35,8 +35,11 @@ twister: ## Build it and test the logic under Zephyr (never yet run)
 clean: ## Remove all that was built
 	rm -rf $(BUILD)
 
-$(BUILD)/checks: $(CHECKS) tests/on_host.c $(HEADERS) | $(BUILD)
+$(BUILD)/checks: $(CHECKS) tests/script.c tests/on_host.c $(HEADERS) | $(BUILD)
 	$(CC) $(HOST_FLAGS) -o $@ $(filter %.c,$^)
+
+$(BUILD)/fuzz: $(LOGIC) tests/script.c tests/fake_board.c tests/fake_tagger.c $(HEADERS) | $(BUILD)
+	clang $(HOST_FLAGS) -fsanitize=fuzzer -o $@ $(filter %.c,$^)
 
 $(BUILD)/emulated_unit: $(LOGIC) tests/emulated_unit.c tests/fake_tagger.c $(HEADERS) | $(BUILD)
 	$(CC) $(HOST_FLAGS) -o $@ $(filter %.c,$^)

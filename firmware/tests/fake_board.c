@@ -40,6 +40,7 @@ bool board_stream_connect(void)
     self->connections += self->connected;
     self->unit_bytes = 0;
     self->records_due = 0;
+    self->time_ps = self->connected ? 0 : self->time_ps;
     self->has_header = false;
     return self->connected;
 }
