@@ -4,6 +4,7 @@ PYTHON ?= python3
 SCENARIO ?= graz
 MINUTES ?= 20
 SEED ?= 1
+CPU_SECONDS ?= 60
 VENV := .venv
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/archistar/tools
 SOURCES := $(shell find postproc qkd proxy fpga/driver fpga/fleet testbed -type f \
@@ -23,7 +24,7 @@ ifeq ($(shell pkg-config --atleast-version=3.5 openssl 2>/dev/null && echo new),
 export OPENSSL_NO_VENDOR := 1
 endif
 
-.PHONY: help demo testbed test test-slow test-arm soak lint bench image reference-image image-test \
+.PHONY: help demo testbed test test-slow test-arm soak fuzz lint bench image reference-image image-test \
 	bitstream install dist tools prerequisites clean
 
 help: ## List these targets
@@ -48,6 +49,10 @@ test-slow: install tools ## Run the other scenarios, every FPGA configuration an
 soak: install $(VENV)/.test-group ## Run a network under load and faults, for MINUTES=20 with SEED=1
 	@rm -rf build/soak
 	PYTHONPATH=testbed/tests python -m soak --minutes $(MINUTES) --seed $(SEED) --out build/soak
+
+fuzz: | $(VENV)/bin/pip prerequisites ## Fuzz each parser, or TARGETS=..., for CPU_SECONDS=60
+	if [ $$(id -u) = 0 ]; then .ci/packages clang libclang-rt-dev procps; fi
+	testbed/fuzz/run $(CPU_SECONDS) $(TARGETS)
 
 lint: $(VENV)/.test-group ## Run rustfmt, clippy, ruff, mypy and Verilator's lint
 	@# The downloads overlap the build.

@@ -8,6 +8,7 @@ SRC_URI += "\
     crate://crates.io/anstyle-query/1.1.6 \
     crate://crates.io/anstyle-wincon/3.0.12 \
     crate://crates.io/anyhow/1.0.105 \
+    crate://crates.io/arbitrary/1.5.0 \
     crate://crates.io/arc-swap/1.9.5 \
     crate://crates.io/arrayvec/0.7.9 \
     crate://crates.io/askama/0.16.1 \
@@ -129,11 +130,13 @@ SRC_URI += "\
     crate://crates.io/jiff/1.1.1 \
     crate://crates.io/jiff-core/1.1.1 \
     crate://crates.io/jiff-static/1.1.1 \
+    crate://crates.io/jobserver/0.1.36 \
     crate://crates.io/js-sys/0.3.108 \
     crate://crates.io/keccak/0.2.4 \
     crate://crates.io/kem/0.3.0 \
     crate://crates.io/lazy_static/1.5.1 \
     crate://crates.io/libc/0.2.192 \
+    crate://crates.io/libfuzzer-sys/0.4.13 \
     crate://crates.io/libloading/0.9.1 \
     crate://crates.io/libm/0.2.16 \
     crate://crates.io/libsqlite3-sys/0.41.0 \
@@ -354,6 +357,7 @@ SRC_URI[anstyle-parse-1.0.1.sha256sum] = "a0571a23d2188b4aae7adc1df454cc81d6232c
 SRC_URI[anstyle-query-1.1.6.sha256sum] = "76a5cf9d05ffa9c878c447b33b069605e890ebcd36d2761f86367873c2ecaa7f"
 SRC_URI[anstyle-wincon-3.0.12.sha256sum] = "2c2d00c1b2d84cef823d89d4da02ad8ff1e76c969e029da990b40f16dc834221"
 SRC_URI[anyhow-1.0.105.sha256sum] = "2cb931c189b85683d69a5cfad41d4d418671e1ac413dd209f3f2fc31e3cfd902"
+SRC_URI[arbitrary-1.5.0.sha256sum] = "3bc62ac97cc33321f50863d514c3bc38a453947a8f9e781137e47c7401020aed"
 SRC_URI[arc-swap-1.9.5.sha256sum] = "84a22b5d51209f6de83d37a0b33d320acb8da88823e42a94c075140708f032a5"
 SRC_URI[arrayvec-0.7.9.sha256sum] = "47a64a0fd06e123e9e3cf3ad01432af17dcab8185e8023edcf184fe696f9675d"
 SRC_URI[askama-0.16.1.sha256sum] = "6024d73179f43f15ccd2b881bfea6fee7f3a46ec53f33b52210dea749ebebaa4"
@@ -475,11 +479,13 @@ SRC_URI[itoa-1.0.19.sha256sum] = "3bd1574e617a9a6c1f8f8181bd7e841e1f20e4277607ef
 SRC_URI[jiff-1.1.1.sha256sum] = "9d5393684dfd5427b4d4082e58d89fcbf1d7ed781ccb099fa4abd2274a77c2ec"
 SRC_URI[jiff-core-1.1.1.sha256sum] = "b1f918f02a7e79250969f68b51dd20caaf737427f9d48d66067690338cbce62c"
 SRC_URI[jiff-static-1.1.1.sha256sum] = "b59343d353d716f83000dd6cb7aad197cdb44001e4ada78d71f93d4e57bb851b"
+SRC_URI[jobserver-0.1.36.sha256sum] = "a1cd2b3c7d559deea925c21c9ec750b70fccb124d77d9d66bdaad54796a61be2"
 SRC_URI[js-sys-0.3.108.sha256sum] = "33915f1f0a132c7128a9498205a2a52446ad796544e3e3b95dda059c48b7a849"
 SRC_URI[keccak-0.2.4.sha256sum] = "28996985e93b439ec41d932c04b414f8cdfacc0d6b7e98814eee1fe68f1eceb8"
 SRC_URI[kem-0.3.0.sha256sum] = "01737161ba802849cfd486b5bd209d38ba4943494c249a8126005170c7621edd"
 SRC_URI[lazy_static-1.5.1.sha256sum] = "20870f649af7073d53e38067b2a84312175d56ea15217e1b15bc83506ec50afb"
 SRC_URI[libc-0.2.192.sha256sum] = "8cccbe505377e09edd634cc071be482879f2a2c6e8503a71693da34dba924308"
+SRC_URI[libfuzzer-sys-0.4.13.sha256sum] = "a9fd2f41a1cba099f79a0b6b6c35656cf7c03351a7bae8ff0f28f25270f929d2"
 SRC_URI[libloading-0.9.1.sha256sum] = "a1832accd5a4ca2795ace4d05d15c4039be15b62d3b950eff99746a990e3cc10"
 SRC_URI[libm-0.2.16.sha256sum] = "b6d2cec3eae94f9f509c767b45932f1ada8350c4bdb85af2fcab4a3c14807981"
 SRC_URI[libsqlite3-sys-0.41.0.sha256sum] = "7afda52a0fe64b054cb7027592478e1121f85e3a81cb767e9920eeb4578572aa"

@@ -16,6 +16,7 @@ SRC_URI = "\
     file://postproc;subdir=checkout \
     file://proxy;subdir=checkout \
     file://qkd;subdir=checkout \
+    file://testbed/fuzz;subdir=checkout \
 "
 
 S = "${UNPACKDIR}/checkout"

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::wire::{Answer, Request, Testimony, decode, encode};
+use crate::wire::{Answer, Masks, Request, Testimony, decode, encode};
 
 fn assert_reads<T: Serialize + DeserializeOwned>(parts: &[&[u8]], expected: Value) {
     let bytes = [&[1], &parts.concat()[..]].concat();
@@ -60,4 +60,22 @@ fn the_replies_are_those_of_version_1() {
     reads(&[&[1, 1, b'x']], json!({ "Err": "x" }));
     let testimony = json!({ "head": [5], "hash": hash, "frames": [[6]] });
     assert_reads::<Testimony>(&[&[1, 5], &hash, &[1, 1, 6]], testimony);
+}
+
+fn assert_limit<T: DeserializeOwned>(start: &[u8], item_bytes: usize, limit: usize) {
+    let is_read = |count: usize| {
+        // One more zero is the `store` that follows a manifest.
+        let (length, items) = (encode(&count).slice(1..), vec![0; count * item_bytes + 1]);
+        decode::<T>(&[&[1], start, &length, &items].concat()).is_ok()
+    };
+    assert!(is_read(limit) && !is_read(limit + 1), "{start:?}");
+}
+
+#[test]
+fn lists_that_swell_in_memory_have_a_limit() {
+    assert_limit::<Request>(&[1, 0, 0, 0, 0], 4, 16_384);
+    assert_limit::<Request>(&[&[3, 64][..], &[b'0'; 64], &[0; 20]].concat(), 2, 255);
+    assert_limit::<Request>(&[&[10][..], &[0; 17]].concat(), 1, 4096);
+    assert_limit::<Testimony>(&[0; 17], 1, 4096);
+    assert_limit::<Masks>(&[], 1, 255);
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use archistar_assurance::Level;
+use archistar_bounded::at_most;
 use serde::{Deserialize, Serialize};
 
 /// Names a manifest: the SHA-256 of its fields. Tickets outlive releases, so the protocol's version
@@ -34,6 +35,7 @@ pub struct Manifest {
     /// Who has which share of every file.
     pub holders: Vec<Holder>,
     /// The files.
+    #[serde(deserialize_with = "at_most::<{ Manifest::MAX_ENTRIES }, _, _>")]
     pub entries: Vec<Entry>,
 }
 

@@ -10,7 +10,7 @@ use futures::future::try_join_all;
 use tokio::time::timeout;
 
 use crate::manifest::length;
-use crate::wire::{Answer, Flaw, Mask, Request, Terms};
+use crate::wire::{Answer, Flaw, Mask, Masks, Request, Terms};
 use crate::{Element, Error, Manifest, Node, Ticket, Verdict, judge};
 
 /// Into how many slices a range that failed is cut.
@@ -169,8 +169,8 @@ impl Session {
             let stores = takers.iter().map(|&at| self.nodes[at].id).collect();
             let deal = Request::Deal { terms: terms.clone(), stores };
             let reply_bytes = takers.len() * reply_bytes(terms);
-            let parts: Vec<Mask> = dealer.ask(self.ticket.level, &deal, reply_bytes).await?;
-            Ok(zip(takers, parts).map(|(at, part)| (at, (dealer.id, part))).collect())
+            let parts: Masks = dealer.ask(self.ticket.level, &deal, reply_bytes).await?;
+            Ok(zip(takers, parts.0).map(|(at, part)| (at, (dealer.id, part))).collect())
         };
         let dealt = try_join_all(self.nodes.iter().map(fetch).collect::<Vec<_>>()).await?;
         dealt.into_iter().flatten().for_each(|(at, part)| relayed[at].push(part));

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use archistar_assurance::Level;
+use archistar_bounded::{AtMost, at_most};
 use archistar_shares::Scheme;
 use archistar_version::Versions;
 use bytes::Bytes;
@@ -21,6 +22,9 @@ const VERSIONS: Versions = Versions::new("the custody message", 1..=1);
 pub const MAX_BYTES: usize = 4 << 20;
 /// The most payload that one step of a rebuild moves.
 pub const WINDOW_BYTES: u64 = 1 << 20;
+/// The stripes of a window with the smallest chunks.
+const MAX_FRAMES: usize = WINDOW_BYTES as usize / 256;
+const MAX_HOLDERS: usize = u8::MAX as usize;
 
 /// Names the rebuilding of one share.
 pub type RebuildId = [u8; 16];
@@ -34,10 +38,14 @@ pub enum Request {
     Recall(Digest),
     /// From a gateway: keep this manifest, in which you are `store`. Replies like `Recall`.
     Seal { manifest: Manifest, store: u16 },
-    /// From a peer, or a gateway on its behalf: your parts of these stores' masks. `Vec<Mask>`.
+    /// From a peer, or a gateway on its behalf: your parts of these stores' masks. [`Masks`].
     Deal { terms: Terms, stores: Vec<u16> },
     /// From an auditor: answer. A gateway may bring other stores' parts of the mask. [`Answer`].
-    Challenge { terms: Terms, brought: Vec<(u16, Mask)> },
+    Challenge {
+        terms: Terms,
+        #[serde(deserialize_with = "at_most::<MAX_HOLDERS, _, _>")]
+        brought: Vec<(u16, Mask)>,
+    },
 
     /// From a gateway: whom do you reach at this level? `Vec<u16>`.
     Peers(Level),
@@ -53,7 +61,12 @@ pub enum Request {
     Witness { order: Order, challenge: Element },
     /// From a gateway: append this head, and the gathered payloads with these frames. The share
     /// takes its place after its last stripe. `()`.
-    Close { id: RebuildId, head: Bytes, frames: Vec<Bytes> },
+    Close {
+        id: RebuildId,
+        head: Bytes,
+        #[serde(deserialize_with = "at_most::<MAX_FRAMES, _, _>")]
+        frames: Vec<Bytes>,
+    },
 }
 
 /// One round of an audit. A mask belongs to its terms, so nodes that are given different ones
@@ -83,6 +96,9 @@ impl Terms {
 
 /// A mask, or a part of one, for each slice.
 pub type Mask = Vec<Element>;
+
+/// A part of a mask for each of some stores.
+pub type Masks = AtMost<MAX_HOLDERS, Mask>;
 
 /// What a node says to a challenge.
 #[derive(Debug, Serialize, Deserialize)]
@@ -149,6 +165,7 @@ pub struct Testimony {
     /// The hash of the payloads.
     pub hash: Element,
     /// What follows each payload.
+    #[serde(deserialize_with = "at_most::<MAX_FRAMES, _, _>")]
     pub frames: Vec<Bytes>,
 }
 

@@ -1,6 +1,8 @@
 //! The node's part in audits and rebuilds: one POST that carries the requests of `wire`.
 
 mod audit;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod rebuild;
 mod recent;
 mod share;

@@ -26,6 +26,8 @@ use s3s::{HttpRequest, HttpResponse, S3Result, s3_error};
 use serde::Deserialize;
 
 use crate::custody::Custody;
+#[cfg(feature = "fuzzing")]
+pub use crate::custody::fuzzing;
 use crate::folder::Folder;
 use crate::peers::Peer;
 use crate::rights::{Gateway, Rights};

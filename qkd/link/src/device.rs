@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use archistar_bounded::at_most;
 use archistar_encryptor::{TAG_BYTES, VouchedKey};
 use archistar_keystore::{Batch, End, LOT_BYTES, PerEnd};
 use archistar_service::now_unix_s;
@@ -15,6 +16,8 @@ use zeroize::Zeroizing;
 use crate::session::{Message, Session, SourceMessage};
 
 const BATCH_LOTS: usize = 64;
+/// Twice what a batch takes of keys of one byte.
+const MAX_KEYS: usize = 2 * BATCH_LOTS * LOT_BYTES;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const STORE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -40,6 +43,7 @@ type Terms = (u64, PerEnd<u64>);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Delivery {
+    #[serde(deserialize_with = "at_most::<MAX_KEYS, _, _>")]
     ids: Vec<String>,
     terms: Terms,
     /// Shows Bob, against any attacker, that he has Alice's key and her division of it.

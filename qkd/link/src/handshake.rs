@@ -54,8 +54,8 @@ struct Welcome {
 /// How the version came about, as one end saw it.
 #[derive(Clone, Serialize)]
 pub(crate) struct Negotiation {
-    offered: RangeInclusive<u8>,
-    chosen: u8,
+    pub offered: RangeInclusive<u8>,
+    pub chosen: u8,
 }
 
 /// A connection that has said hello, and proven nothing yet.

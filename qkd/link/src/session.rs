@@ -1,5 +1,8 @@
 //! The one connection on which two ends make key and account for it.
 
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +13,7 @@ use archistar_encryptor::{Pipe, Secret, Suite, frame, hybrid};
 use archistar_keystore::{Account, Credentials, End, KeyStore, Lot, PerEnd, Ticket};
 use archistar_service::now_unix_s;
 use serde::{Deserialize, Serialize};
-use tokio::io::{ReadHalf, WriteHalf};
+use tokio::io::{AsyncRead, WriteHalf};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{block_in_place, spawn_blocking};
@@ -183,7 +186,7 @@ impl Session {
 
     async fn read(
         &self,
-        mut reader: ReadHalf<Tls>,
+        mut reader: impl AsyncRead + Unpin,
         to_source: mpsc::Sender<SourceMessage>,
     ) -> anyhow::Result<()> {
         loop {

@@ -10,7 +10,7 @@ use archistar_protocol::{Amplifier, AmplifierError};
 use archistar_rempa::{Answer, Error, Scheme, Sharing, Task};
 
 use crate::Offload;
-use crate::server::{Fault, block_on_all};
+use crate::server::{Fault, block_on_all, read_answers};
 use crate::shares::Group;
 
 pub(crate) struct RemoteAmplifier {
@@ -34,15 +34,10 @@ impl RemoteAmplifier {
         for holder in &holders {
             let (server, task) = (Arc::clone(&holder.server), &tasks[holder.index]);
             let (body, limit) = (postcard::to_stdvec(&[task][..])?, task.max_answer_bytes());
-            requests.push(async move { server.post::<Vec<Answer>>("amplify", body, limit).await });
+            requests.push(async move { server.post("amplify", body, limit).await });
         }
         for (holder, reply) in holders.iter().zip(block_on_all(requests)) {
-            let accepted = reply.and_then(|answers| {
-                let answer = <[Answer; 1]>::try_from(answers).map_err(|_| Error::Cheat);
-                let accepted = answer.and_then(|[answer]| sharing.accept(holder.index, answer));
-                accepted.map_err(|lie| Fault::Lied(lie.to_string()))
-            });
-            match accepted {
+            match reply.and_then(|body| accept(&mut sharing, holder.index, &body)) {
                 Ok(()) => holder.server.succeed(),
                 Err(fault) => holder.server.bench(&fault),
             }
@@ -70,4 +65,11 @@ impl Amplifier for RemoteAmplifier {
     fn is_computational(&self) -> bool {
         self.offload.config.level(false) == Level::Computational
     }
+}
+
+/// Takes the reply of the server with this index.
+pub(crate) fn accept(sharing: &mut Sharing, index: usize, body: &[u8]) -> Result<(), Fault> {
+    let answer = read_answers::<1, Answer>(body)?.pop().ok_or(Error::Cheat);
+    let accepted = answer.and_then(|answer| sharing.accept(index, answer));
+    accepted.map_err(|lie| Fault::Lied(lie.to_string()))
 }

@@ -8,7 +8,7 @@ use archistar_reconcile::remote::{Gaps, MAX_ANSWER_BYTES, MAX_FRAMES};
 use archistar_reconcile::{BeliefPropagation, Decoder, DecoderError, Job, Tuning};
 
 use crate::Offload;
-use crate::server::{Fault, Server, block_on_all};
+use crate::server::{Fault, Server, block_on_all, read_answers};
 
 /// One in this many refusals is checked even though the server has the credit for it.
 const SPOT_CHECK_ODDS: u32 = 8;
@@ -43,7 +43,7 @@ impl RemoteDecoder {
         let mut answers = Vec::new();
         for (batch, reply) in jobs.chunks(MAX_FRAMES).zip(block_on_all(requests)) {
             let end = answers.len() + batch.len();
-            match reply.and_then(|claims| check(batch, claims)) {
+            match reply.and_then(|body| check(batch, &body)) {
                 Ok(claims) => {
                     for (job, claim) in batch.iter().zip(claims) {
                         answers.push(self.weigh(server, job, claim)?);
@@ -125,7 +125,8 @@ impl Decoder for RemoteDecoder {
 }
 
 /// One false pattern discredits the whole answer.
-fn check(jobs: &[&Job], claims: Vec<Option<Gaps>>) -> Result<Vec<Answer>, Fault> {
+pub(crate) fn check(jobs: &[&Job], body: &[u8]) -> Result<Vec<Answer>, Fault> {
+    let claims = read_answers::<MAX_FRAMES, Option<Gaps>>(body)?;
     if claims.len() != jobs.len() {
         return Err(Fault::Lied("it answered for the wrong number of frames".into()));
     }

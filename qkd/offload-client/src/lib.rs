@@ -7,6 +7,8 @@ mod amplifier;
 pub mod api;
 mod config;
 mod decoder;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod multiparty;
 mod server;
 mod shares;

@@ -24,7 +24,7 @@ const FRAMING_BYTES: usize = 1024;
 type Answer = Option<Bits>;
 
 #[derive(Deserialize)]
-struct Reply {
+pub(crate) struct Reply {
     share: Option<String>,
 }
 
@@ -115,7 +115,7 @@ impl Decoder for MultipartyDecoder {
     }
 }
 
-fn read_share(reply: Reply, bits: usize) -> Result<Answer, Fault> {
+pub(crate) fn read_share(reply: Reply, bits: usize) -> Result<Answer, Fault> {
     let read = |text| match hex::decode(text) {
         Ok(bytes) if bytes.len() == bits.div_ceil(8) => Ok(Bits::from_bytes(&bytes, bits)),
         _ => Err(Fault::Lied("its share is malformed".into())),
@@ -124,7 +124,7 @@ fn read_share(reply: Reply, bits: usize) -> Result<Answer, Fault> {
 }
 
 /// Shares that do not add up have no author, so the fault is that of all three.
-fn combine(job: &Job, shares: &[&Answer]) -> Result<Answer, Fault> {
+pub(crate) fn combine(job: &Job, shares: &[&Answer]) -> Result<Answer, Fault> {
     let mut errors = Bits::zeros(job.bits as usize);
     shares.iter().copied().flatten().for_each(|share| errors ^= share);
     match shares.iter().copied().flatten().count() {

@@ -3,6 +3,7 @@
 use std::sync::{LazyLock, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
+use archistar_bounded::AtMost;
 use archistar_reconcile::remote::Credit;
 use archistar_tls::{Connector, Endpoint};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -92,16 +93,13 @@ impl Server {
     }
 
     /// Posts encoded work of the kind `name`, and waits for the answer until the deadline.
-    pub async fn post<T: DeserializeOwned>(
+    pub async fn post(
         &self,
         name: &str,
         body: Vec<u8>,
         max_answer_bytes: usize,
-    ) -> Result<T, Fault> {
-        match postcard::take_from_bytes(&self.ask(name, Some(body), max_answer_bytes).await?) {
-            Ok((answer, [])) => Ok(answer),
-            _ => Err(malformed()),
-        }
+    ) -> Result<Bytes, Fault> {
+        self.ask(name, Some(body), max_answer_bytes).await
     }
 
     /// Posts `body`, or else gets the page `name`, for an answer in JSON.
@@ -232,6 +230,16 @@ where
     receivers.iter().map(|receiver| receiver.recv().expect("a request does not panic")).collect()
 }
 
+/// Reads a list of up to `MAX` answers.
+pub(crate) fn read_answers<const MAX: usize, T: DeserializeOwned>(
+    body: &[u8],
+) -> Result<Vec<T>, Fault> {
+    match postcard::take_from_bytes::<AtMost<MAX, T>>(body) {
+        Ok((AtMost(answers), [])) => Ok(answers),
+        _ => Err(malformed()),
+    }
+}
+
 fn malformed() -> Fault {
     Fault::Lied("its answer is malformed".into())
 }
@@ -240,4 +248,15 @@ fn malformed() -> Fault {
 pub(crate) fn printable(body: &[u8]) -> String {
     let line = body.iter().take_while(|&&byte| byte != b'\n').take(MAX_REASON_CHARS);
     line.map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { ' ' }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_stops_at_the_first_answer_too_many() {
+        assert_eq!(read_answers::<2, Option<u8>>(&[2, 0, 1, 7]).unwrap(), [None, Some(7)]);
+        assert!(read_answers::<2, Option<u8>>(&[3, 0, 0, 0]).is_err());
+    }
 }

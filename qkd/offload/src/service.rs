@@ -275,15 +275,8 @@ fn length<W: Work>(request: &Request) -> Result<usize, Refusal> {
 }
 
 async fn read_jobs<W: Work>(request: Request) -> Result<Vec<W>, Refusal> {
-    let malformed = || Refusal::new(StatusCode::BAD_REQUEST, "the body is not a list of jobs");
-    let body = request.into_body().collect().await.map_err(|_| malformed())?.to_bytes();
-    let (count, _) = postcard::take_from_bytes::<u64>(&body).map_err(|_| malformed())?;
-    if count > W::MAX_JOBS as u64 {
-        let reason = format!("the body is not a list of at most {} jobs", W::MAX_JOBS);
-        return Err(Refusal::new(StatusCode::BAD_REQUEST, reason));
-    }
-    match postcard::take_from_bytes(&body) {
-        Ok((jobs, [])) => Ok(jobs),
-        _ => Err(malformed()),
-    }
+    let malformed = |reason| Refusal::new(StatusCode::BAD_REQUEST, reason);
+    let body = request.into_body().collect().await;
+    let body = body.map_err(|_| malformed("the body is cut short".into()))?;
+    W::parse_list(&body.to_bytes()).map_err(malformed)
 }

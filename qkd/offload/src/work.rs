@@ -24,6 +24,19 @@ pub trait Work: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Does the job, or says what is wrong with it. It comes from a stranger, and is unchecked.
     fn run(&self) -> Result<Self::Answer, String>;
+
+    /// The jobs in a request's body.
+    fn parse_list(body: &[u8]) -> Result<Vec<Self>, String> {
+        let malformed = || String::from("the body is not a list of jobs");
+        let (count, _) = postcard::take_from_bytes::<u64>(body).map_err(|_| malformed())?;
+        if count > Self::MAX_JOBS as u64 {
+            return Err(format!("the body is not a list of at most {} jobs", Self::MAX_JOBS));
+        }
+        match postcard::take_from_bytes(body) {
+            Ok((jobs, [])) => Ok(jobs),
+            _ => Err(malformed()),
+        }
+    }
 }
 
 impl Work for Job {

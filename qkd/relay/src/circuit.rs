@@ -74,20 +74,26 @@ impl Network {
     /// Serves one connection from another site.
     pub(crate) async fn answer(self: Arc<Self>, stream: TcpStream) -> anyhow::Result<()> {
         let opened = timeout(OPEN_TIMEOUT, self.take_call(stream)).await??;
-        let Some((link, Hop { mut pipe, level, closed })) = opened else { return Ok(()) };
-        let serve = async {
-            // The caller may have to wait for key before it can say anything.
-            let open: Open = timeout(link.key_wait() + OPEN_TIMEOUT, pipe.receive()).await??;
-            let onward = self.go_onward(link, &open, level).await;
-            pipe.send(&onward.as_ref().map(drop)).await?;
-            match onward? {
-                Onward::Relay(next) => next.splice(pipe).await,
-                Onward::Store(store) => Ok(store.splice(pipe).await?),
-                Onward::Keys => self.collect_keys(&open.route, level, pipe).await,
-                Onward::Nothing => Ok(()),
-            }
-        };
-        closed.run_until_cancelled(serve).await.unwrap_or(Ok(()))
+        let Some((link, Hop { pipe, level, closed })) = opened else { return Ok(()) };
+        closed.run_until_cancelled(self.serve_pipe(link, level, pipe)).await.unwrap_or(Ok(()))
+    }
+
+    pub(crate) async fn serve_pipe(
+        &self,
+        from: &Link,
+        level: Level,
+        mut pipe: Pipe,
+    ) -> anyhow::Result<()> {
+        // The caller may have to wait for key before it can say anything.
+        let open: Open = timeout(from.key_wait() + OPEN_TIMEOUT, pipe.receive()).await??;
+        let onward = self.go_onward(from, &open, level).await;
+        pipe.send(&onward.as_ref().map(drop)).await?;
+        match onward? {
+            Onward::Relay(next) => next.splice(pipe).await,
+            Onward::Store(store) => Ok(store.splice(pipe).await?),
+            Onward::Keys => self.collect_keys(&open.route, level, pipe).await,
+            Onward::Nothing => Ok(()),
+        }
     }
 
     async fn take_call(&self, stream: TcpStream) -> anyhow::Result<Option<(&Arc<Link>, Hop)>> {

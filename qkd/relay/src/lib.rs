@@ -4,6 +4,8 @@
 //! sees what passes; it therefore carries only the routes that its own configuration lists.
 
 mod circuit;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod keys;
 mod tunnel;
 

@@ -5,7 +5,7 @@ use std::iter::zip;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use archistar_audit::wire::{Answer, Flaw, Mask, Request, Terms};
+use archistar_audit::wire::{Answer, Flaw, Mask, Masks, Request, Terms};
 use archistar_audit::{Challenge, Digest, Element, Holder, Manifest};
 use archistar_gf256::WORD_BYTES;
 use futures::future::try_join_all;
@@ -64,7 +64,6 @@ impl Custody {
         let is_sound = [stores.len(), numbers.len()] == [holders.len(); 2]
             && !numbers.contains(&0)
             && *k > 0
-            && entries.len() <= Manifest::MAX_ENTRIES
             && entries.iter().all(|entry| entry.name.len() <= MAX_NAME_BYTES);
         let own = holders.iter().find(|holder| is_sound && holder.store == store);
         let own = *own.context("the manifest is malformed")?;
@@ -129,9 +128,8 @@ impl Custody {
             }
             let deal = Request::Deal { terms: terms.clone(), stores: vec![sealed.own.store] };
             let bytes = usize::from(terms.slices) * WORD_BYTES;
-            let parts: Vec<Mask> =
-                self.peer(dealer)?.ask(sealed.manifest.level, &deal, bytes).await?;
-            Ok(parts.concat())
+            let parts: Masks = self.peer(dealer)?.ask(sealed.manifest.level, &deal, bytes).await?;
+            Ok(parts.0.concat())
         };
         let fetches: Vec<_> = sealed.manifest.holders.iter().map(|h| fetch(h.store)).collect();
         let (parts, slices) = (try_join_all(fetches).await?, usize::from(terms.slices));

@@ -104,3 +104,12 @@ fn a_session_has_the_messages_of_version_1() {
         assert_eq!((json!(read), rest.len()), (message, 0));
     }
 }
+
+#[test]
+fn a_delivery_names_a_limited_number_of_keys() {
+    let is_read = |count: usize| {
+        let ids = postcard::to_stdvec(&vec![""; count]).unwrap();
+        postcard::from_bytes::<Message>(&[&[4, 1], &ids[..], &[0; 19]].concat()).is_ok()
+    };
+    assert!(is_read(32_768) && !is_read(32_769));
+}
