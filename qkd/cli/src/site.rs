@@ -71,8 +71,9 @@ impl Command {
                 heap::return_large_blocks();
                 let runtime = Runtime::new()?;
                 let outcome = runtime.block_on(archistar_node::run(Config::read(&config)?));
-                // A block in mid-distillation is not worth waiting for.
-                runtime.shutdown_background();
+                // A block in mid-distillation is not worth waiting for. Nor may the runtime be shut
+                // down under it: its task would panic at its next timer.
+                std::mem::forget(runtime);
                 outcome?;
             }
             Self::Status { config, json } => {
