@@ -22,7 +22,12 @@ from archistar import programs
 from archistar.errors import ArchistarError
 from archistar.provision import offload_config, provision
 
-CHART = Path(__file__).parents[2] / "qkd/offload/chart"
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "qkd/offload/chart"
+
+needs_helm = pytest.mark.skipif(
+    not (shutil.which("helm") or os.environ.get("CI")), reason="needs helm"
+)
 
 
 class Liar(BaseHTTPRequestHandler):
@@ -164,6 +169,15 @@ def test_provisioning_keeps_tenants_and_their_certificates_in_step(tmp_path, top
     assert tenants() == {}
 
 
+def test_provisioning_names_the_folder_of_each_service_that_has_one(tmp_path, topology):
+    tls = {"ca": "ca.pem"}
+    topology["offload"].append({"name": "rented", "url": "https://127.0.0.1:1", "tls": tls})
+    (tmp_path / "topology.toml").write_text(tomli_w.dumps(topology))
+    shown = programs.run("archistar", "provision", tmp_path / "topology.toml", f"--out={tmp_path}")
+    folders = sorted(str(config.parent) for config in tmp_path.glob("_offload/*/offload.toml"))
+    assert re.findall(r"^(.*): offload service$", shown, re.M) == folders != []
+
+
 @pytest.mark.parametrize(
     ("place", "change", "reason"),
     [
@@ -191,7 +205,38 @@ def test_a_node_refuses_reverse_reconciliation_too(tmp_path, topology):
         programs.run("archistar-qkd", "check", "--config", path)
 
 
-@pytest.mark.skipif(not (shutil.which("helm") or os.environ.get("CI")), reason="needs helm")
+def test_the_image_is_built_from_every_member_of_the_workspace():
+    members = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["members"]
+    admitted = re.findall(r"^!(.*)", (CHART.parent / "Dockerfile.dockerignore").read_text(), re.M)
+    assert {member.removesuffix("/*") for member in members} <= set(admitted)
+
+
+def render(*settings):
+    command = ["helm", "template", CHART, *(f"--set={setting}" for setting in settings)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@needs_helm
+def test_the_chart_refuses_a_misspelt_setting():
+    # Passed over, the first would leave the service on plain HTTP and open to all.
+    typos = ["tls.secretname", "tenant", "nats.URL", "image.tags", "service.typ", "autoscaling.on"]
+    refusal = render(*(f"{typo}=x" for typo in typos))
+    assert refusal.returncode != 0
+    for typo in typos:
+        assert f"'{typo.split('.')[-1]}' not allowed" in refusal.stderr
+
+
+@needs_helm
+def test_the_chart_replaces_pods_only_for_what_they_do_not_reload():
+    def checksum(*settings):
+        return re.search(r"checksum/settings: (\w+)", render("tls.secretName=t", *settings).stdout)[
+            1
+        ]
+
+    assert checksum("tenants.lab.share=2") == checksum() != checksum("operator=North")
+
+
+@needs_helm
 @pytest.mark.parametrize(
     ("values", "components"),
     [

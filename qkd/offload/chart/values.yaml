@@ -3,9 +3,11 @@ image:
   repository: archistar-offload
   # The chart's appVersion, if empty.
   tag: ""
+  # As in [{name: registry}].
   pullSecrets: []
 
 service:
+  # Sites outside the cluster need LoadBalancer or NodePort. TLS must reach the pods unopened.
   type: ClusterIP
   port: 7600
   annotations: {}

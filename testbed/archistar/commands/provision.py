@@ -5,7 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..provision import Plan, Site, provision
+from ..files import read_toml
+from ..provision import Plan, Site, offload_config, provision
 from . import Commands, add_command
 
 
@@ -61,6 +62,10 @@ def _run(arguments: argparse.Namespace) -> None:
             print(f"  console: {site['console']} at the site; the login is in gateway.toml")
         for warning in site["warnings"]:
             print(f"  warning: {warning}")
+    for server in read_toml(arguments.topology).get("offload", []):
+        # One with `tls` is somebody else's, and gets no folder.
+        if "tls" not in server:
+            print(f"{offload_config(arguments.out, server['name']).parent}: offload service")
     if plan["certified"]:
         print(f"new certificates: {', '.join(plan['certified'])}")
 

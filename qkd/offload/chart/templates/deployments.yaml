@@ -23,7 +23,7 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "7601"
         # Only the tenants and the certificates are reloaded; these need new pods.
-        checksum/settings: {{ list $.Values.tls $.Values.nats | toJson | sha256sum }}
+        checksum/settings: {{ list $.Values.operator $.Values.tls $.Values.nats | toJson | sha256sum }}
     spec:
       automountServiceAccountToken: false
       # Draining takes at most the longest deadline, 60 s.
