@@ -120,6 +120,21 @@ def test_files_distil_to_equal_keys_that_the_ledger_explains(link, tmp_path):
     assert "key" not in repr(result)
 
 
+def test_one_tagger_serves_both_ends_only_on_different_channels(link, tmp_path):
+    (alice_times, alice_channels), (bob_times, bob_channels) = link
+    times = np.append(alice_times, bob_times)
+    order = np.argsort(times)[:PAIRS]
+    both = save(
+        tmp_path / "x.csv", times[order], np.append(alice_channels, bob_channels + 4)[order]
+    )
+    alice, bob = Recording(both, channels=[1, 2, 3, 4]), Recording(both, channels=[5, 6, 7, 8])
+    assert sync(alice, bob).offset_ps == pytest.approx(OFFSET_PS, abs=100)
+    for stage in (sync, lambda *ends: list(coincidences(*ends)), distill):
+        for ends in [(both, str(both)), (alice, Recording(both, channels=[2, 1, 7, 8]))]:
+            with pytest.raises(ValueError, match="both ends are channel 1 of"):
+                stage(*ends)
+
+
 def test_a_file_that_is_bad_past_the_others_end_gives_no_key(link, tmp_path):
     bob = save(tmp_path / "b.csv", *link[1])
     with bob.open("a") as file:
