@@ -5,16 +5,22 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pytest
 
 NOTEBOOK = Path(__file__).parents[3] / "docs" / "distillation.ipynb"
 
 
-def test_the_notebook_runs():
+@pytest.mark.parametrize("bob_channels", [[1, 2, 3, 4], [2, 1, 4, 3]], ids=["as-is", "singlet"])
+def test_the_notebook_runs(bob_channels):
     plt.switch_backend("agg")
     names = {}
-    for cell in json.loads(NOTEBOOK.read_text())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
+    cells = json.loads(NOTEBOOK.read_text())["cells"]
+    first, *rest = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    exec(first, names)
+    names["bob"] = names["bob"].times, np.take(bob_channels, names["bob"].channels - 1)
+    for code in rest:
+        exec(code, names)
+    assert 1 < names["efficiency"] < 1.3
     assert len(plt.get_fignums()) >= 2
     plt.close("all")
     assert np.array_equal(names["reconciled"].key, names["sifted"].alice)
