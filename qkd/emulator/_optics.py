@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 from ._presets import PRESETS
@@ -196,5 +197,7 @@ class Optics:
     def _with(self, settings: Mapping[str, Any]) -> "Optics":
         known = [field.name for field in fields(self)]
         for name in settings.keys() - known:
-            raise ValueError(f"unknown emulation setting {name!r}; choose from {', '.join(known)}")
+            close = get_close_matches(name, known, 1, 0.7)
+            advice = f"do you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+            raise ValueError(f"unknown emulation setting {name!r}; {advice}")
         return replace(self, **settings)

@@ -83,6 +83,8 @@ def test_a_seed_repeats_the_tags_and_no_seed_never_does():
     ("table", "message"),
     [
         ({"loss": 3}, "unknown emulation setting 'loss'"),
+        ({"fiber_km": 3}, "do you mean fibre_km"),
+        ({"colour": 3}, "choose from pair_rate_hz"),
         ({"loss_db": "3 dB"}, "loss_db is '3 dB'"),
         ({"visibility": 97}, "from 0 to 1"),
         ({"jitter_ps": float("nan")}, "jitter_ps is nan"),

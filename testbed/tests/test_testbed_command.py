@@ -190,7 +190,8 @@ def test_a_sweep_on_loopback_runs_each_value(tmp_path):
     for row in rows:
         half = int(row["step.scan.size_bytes"]) / 2
         assert half < int(row["store.bytes[d1]"]) < half + 5000
-        assert (tmp_path / "out" / row["run"] / "report.html").exists()
+        page = (tmp_path / "out" / row["run"] / "report.html").read_text()
+        assert f"{2 * half / 1000:.2f} kB" in page
 
 
 def test_failed_requests_that_nothing_expects_are_pointed_out(tmp_path):

@@ -110,7 +110,8 @@ def _tiles(results: Results) -> dict[str, str]:
         f"on {results['network']}": f"{results['duration_s']:,.0f} s",
     }
     if moved_bytes:
-        tiles["written and read"] = f"{moved_bytes / 1e6:,.2f} MB"
+        unit, unit_bytes = ("MB", 1e6) if moved_bytes >= 1e6 else ("kB", 1e3)
+        tiles["written and read"] = f"{moved_bytes / unit_bytes:,.2f} {unit}"
     for lag in summary.get("ns3", {}).values():
         tiles["packets on time"] = f"{100 - lag['late_percent']:.1f}%"
     return tiles
