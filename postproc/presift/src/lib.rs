@@ -69,7 +69,8 @@ pub enum Error {
     TooDense { side: Side, limit: usize },
     #[error(
         "no lock: the recordings show no common photon pairs; they must come from one run, \
-         overlap by a second, and have clocks or starts within 1 s and rates within 100 ppm"
+         overlap by a second, and have clocks or starts within 1 s and rates within 100 ppm; \
+         check also the channel maps, and that times are in picoseconds"
     )]
     NoLock,
 }

@@ -144,9 +144,10 @@ impl Distill {
                 let is_stream = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
                 ensure!(!is_stream, "{}: it is read twice, so save it to a file", path.display());
             }
+            self.recordings.check_distinct()?;
             // Calibrating first spares the events that a live link would disclose for it.
             let survey = self.recordings.survey(Extent::UntilCalibrated)?;
-            explain(survey.correlations.flips()?);
+            explain(self.recordings.flips(&survey)?);
             config.delays_ps = Some(survey.bob_delays);
         }
         Ok(config)

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use archistar_presift::{Error, Extent, Side, Survey, survey};
-use archistar_tags::Tag;
+use anyhow::ensure;
+use archistar_presift::{Error, Extent, Side, Survey, SwappedChannels, survey};
 use archistar_tags::file::{ChannelMap, Click, Event, Format, Reader};
+use archistar_tags::{DETECTORS, Tag};
 use serde_json::{Value, json};
 
 #[derive(clap::Subcommand)]
@@ -61,16 +62,47 @@ impl Recordings {
         &self,
         side: Side,
     ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Tag>>> + use<>> {
-        let (path, channels) = match side {
-            Side::Alice => (&self.alice, self.channels),
-            Side::Bob => (&self.bob, self.bob_channels.or(self.channels)),
-        };
-        Ok(Reader::open(path, self.format.format)?.tags(channels).map(|tags| Ok(tags?)))
+        let (path, map) = self.source(side);
+        Ok(Reader::open(path, self.format.format)?.tags(map).map(|tags| Ok(tags?)))
+    }
+
+    /// One tagger may record both ends, but a click that is paired with itself makes false key.
+    pub fn check_distinct(&self) -> anyhow::Result<()> {
+        let bobs = self.channels(Side::Bob);
+        let shares_a_channel = self.channels(Side::Alice).iter().any(|it| bobs.contains(it));
+        let files = self.alice.canonicalize().ok().zip(self.bob.canonicalize().ok());
+        ensure!(
+            !(shares_a_channel && files.is_some_and(|(alice, bob)| alice == bob)),
+            "{}: both ends would read the same clicks; give Bob his own file, or his own channels \
+             with --bob-channels",
+            self.bob.display()
+        );
+        Ok(())
+    }
+
+    /// Which bases are anticorrelated. If channels are swapped, it names them as the taggers do.
+    pub fn flips(&self, survey: &Survey) -> Result<[bool; 2], SwappedChannels> {
+        let channel = |side, detector: usize| usize::from(self.channels(side)[detector - 1]);
+        survey.correlations.flips().map_err(|swapped| SwappedChannels {
+            alice: swapped.alice.map(|detector| channel(Side::Alice, detector)),
+            bob: swapped.bob.map(|detector| channel(Side::Bob, detector)),
+        })
     }
 
     /// Measures the clocks, the detectors' delays and the correlations.
     pub fn survey(&self, extent: Extent) -> anyhow::Result<Survey> {
         survey(self.open(Side::Alice)?, self.open(Side::Bob)?, extent)
+    }
+
+    fn source(&self, side: Side) -> (&Path, Option<ChannelMap>) {
+        match side {
+            Side::Alice => (&self.alice, self.channels),
+            Side::Bob => (&self.bob, self.bob_channels.or(self.channels)),
+        }
+    }
+
+    fn channels(&self, side: Side) -> [u16; DETECTORS] {
+        self.source(side).1.unwrap_or(ChannelMap::STRAIGHT).channels()
     }
 }
 
@@ -159,7 +191,7 @@ fn sync(recordings: &Recordings, as_json: bool) -> anyhow::Result<()> {
         survey => survey?,
     };
     // The clocks do not depend on the wiring, so the result stands.
-    if let Err(swapped) = survey.correlations.flips() {
+    if let Err(swapped) = recordings.flips(&survey) {
         eprintln!("warning: {swapped}");
     }
     let Survey { offset_ps, drift_ppm, wander_ps, coincidences, window_ps, snr, .. } = survey;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Output};
 
 use archistar_synthetic::{Link, Recording};
@@ -108,6 +108,25 @@ fn swapped_channels_are_named_and_can_be_mapped() {
     let lab = Lab::new(&recording);
     lab.refuse("", "swapped");
     lab.distil("--bob-channels 1,3,2,4");
+}
+
+#[test]
+fn one_file_serves_both_ends_only_on_different_channels() {
+    let recording = link(20e3, 0.02).record(2.0, 4);
+    let lab = Lab::new(&recording);
+    let event = |tag: &Tag, first: u32| (tag.time_ps, first + tag.detectors.trailing_zeros());
+    let mut events: Vec<_> = recording.alice.iter().map(|tag| event(tag, 1)).collect();
+    events.extend(recording.bob.iter().map(|tag| event(tag, 5)));
+    events.sort();
+    let lines = events.iter().map(|(time_ps, channel)| format!("{time_ps},{channel}\n"));
+    let [alice, bob] = ["alice", "bob"].map(|name| lab.0.path().join(name));
+    fs::write(&alice, format!("time_ps,channel\n{}", lines.collect::<String>())).unwrap();
+    fs::remove_file(&bob).unwrap();
+    symlink(alice, bob).unwrap();
+
+    lab.refuse("--channels 5,6,7,8", "the same clicks");
+    lab.refuse("--channels 1,2,3,4 --bob-channels 4,6,7,8", "the same clicks");
+    lab.distil("--channels 1,2,3,4 --bob-channels 5,6,7,8");
 }
 
 #[test]

@@ -99,6 +99,8 @@ fn sync_maps_channels_and_names_swapped_ones() {
     };
     let swapped = sync("", [1, 2, 3, 4], [1, 3, 2, 4]);
     assert!(says(&swapped, "channels are swapped") && says(&swapped, "[1, 3, 2, 4] at Bob"));
+    let misnamed = sync(" --channels 0,1,2,3 --bob-channels 5,6,7,8", [0, 1, 2, 3], [5, 7, 6, 8]);
+    assert!(says(&misnamed, "[0, 1, 2, 3] at Alice and [5, 7, 6, 8] at Bob"), "{misnamed:?}");
     let mapped = sync(" --channels 0,1,2,3 --bob-channels 5,7,6,8", [0, 1, 2, 3], [5, 7, 6, 8]);
     assert!(mapped.stderr.is_empty(), "{mapped:?}");
     assert_eq!(result(&mapped)["coincidences"], result(&swapped)["coincidences"]);

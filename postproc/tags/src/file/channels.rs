@@ -10,7 +10,13 @@ use crate::{DETECTORS, Tag};
 pub struct ChannelMap([u16; DETECTORS]);
 
 impl ChannelMap {
-    const STRAIGHT: Self = Self([1, 2, 3, 4]);
+    /// The map of a recording for which none is given.
+    pub const STRAIGHT: Self = Self([1, 2, 3, 4]);
+
+    /// The channels of H, V, D and A.
+    pub fn channels(self) -> [u16; DETECTORS] {
+        self.0
+    }
 
     fn detectors(self, click: Click) -> u8 {
         let mask = |channel: u16| (0..DETECTORS).map(move |i| u8::from(self.0[i] == channel) << i);

@@ -5,8 +5,8 @@ use super::{Click, Event};
 
 const SEPARATORS: [char; 5] = [',', ';', '\t', '|', ' '];
 const MAX_TITLE_LINES: usize = 100;
-const NO_HEADER: &str = "the header \"time_ps,channel\" is missing; \
-    add it above the events, or name another format: a1, a1-legacy, a2 or qutag";
+const NO_HEADER: &str = "the header \"time_ps,channel\" is missing; add it above the events, \
+    with their times in picoseconds, or name another format: a1, a1-legacy, a2 or qutag";
 
 #[derive(Default)]
 pub struct Csv {
