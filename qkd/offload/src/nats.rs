@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::anyhow;
 use archistar_offload_client::api::VERSION;
 use async_nats::connection::State;
 use async_nats::{Client, ConnectOptions, StatusCode};
@@ -65,7 +65,8 @@ pub async fn connect(config: &NatsConfig) -> anyhow::Result<Client> {
         options = options.add_client_certificate(certificate, key).require_tls(true);
     }
     let connected = options.connect(&config.url).await;
-    connected.with_context(|| format!("cannot join the NATS server at {}", config.url))
+    // The library's message already holds its cause.
+    connected.map_err(|error| anyhow!("cannot join the NATS server at {}: {error}", config.url))
 }
 
 /// Why no job can travel now.

@@ -172,6 +172,7 @@ impl Service {
         if self.scheduler.serves(&tenant) {
             return Ok(tenant);
         }
+        tracing::info!(tenant, "refused a client that is not among the tenants");
         Err(forbidden(format!("{tenant:?} is not among the service's [tenants]")))
     }
 

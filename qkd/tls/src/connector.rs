@@ -6,17 +6,17 @@
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use hyper::Uri;
 use hyper_openssl::SslStream;
 use hyper_openssl::client::legacy::MaybeHttpsStream;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioIo;
-use openssl::x509::X509VerifyResult;
 use tokio::net::TcpStream;
 use tower_service::Service;
 
 use crate::Endpoint;
+use crate::endpoint::explained;
 
 type Stream = MaybeHttpsStream<TokioIo<TcpStream>>;
 
@@ -45,11 +45,8 @@ impl Connector {
         let ssl = self.tls.context("the client is not set up for https")?.dial(host)?;
         let mut stream = SslStream::new(ssl, tcp)?;
         let shaken = Pin::new(&mut stream).connect().await;
-        match (shaken, stream.ssl().verify_result()) {
-            (Ok(()), _) => Ok(Stream::Https(stream)),
-            (Err(error), X509VerifyResult::OK) => Err(error.into()),
-            (Err(_), verdict) => bail!("certificate verify failed: {verdict}"),
-        }
+        explained(shaken, stream.ssl())?;
+        Ok(Stream::Https(stream))
     }
 }
 

@@ -6,12 +6,12 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use openssl::error::ErrorStack;
-use openssl::ssl::{Ssl, SslRef, SslVerifyMode};
+use openssl::ssl::{self, Ssl, SslRef, SslVerifyMode};
 use openssl::stack::Stack;
 use openssl::x509::verify::X509CheckFlags;
-use openssl::x509::{X509, X509StoreContext};
+use openssl::x509::{X509, X509StoreContext, X509VerifyResult};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
@@ -95,7 +95,7 @@ impl Endpoint {
         }
         let mut stream = SslStream::new(ssl, stream)?;
         let shaken = timeout(HANDSHAKE_TIMEOUT, Pin::new(&mut stream).accept()).await;
-        shaken.context("the TLS handshake took too long")??;
+        explained(shaken.context("the TLS handshake took too long")?, stream.ssl())?;
         Ok(stream)
     }
 
@@ -164,6 +164,15 @@ impl Endpoint {
             }
         }
         Arc::clone(loaded)
+    }
+}
+
+/// OpenSSL's own error does not say what is wrong with a certificate.
+pub(crate) fn explained(handshake: Result<(), ssl::Error>, ssl: &SslRef) -> anyhow::Result<()> {
+    match (handshake, ssl.verify_result()) {
+        (Ok(()), _) => Ok(()),
+        (Err(error), X509VerifyResult::OK) => Err(error.into()),
+        (Err(_), verdict) => bail!("certificate verify failed: {verdict}"),
     }
 }
 

@@ -231,6 +231,8 @@ async fn revocation_reaches_new_and_open_connections() {
     site.authority.revoke("pacs").unwrap();
     assert!(format!("{:#}", server.identify(&peer).unwrap_err()).contains("revoked"));
     assert!(request(&server, &client).await.is_err());
+    let refusal = shake(&server, &pacs, "X25519").await.0.unwrap_err().to_string();
+    assert!(refusal.contains("certificate revoked"), "{refusal}");
     assert!(shake(&server, &lab, "X25519").await.0.is_ok());
 
     site.authority.revoke("lab").unwrap();
