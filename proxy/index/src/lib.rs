@@ -21,7 +21,7 @@ pub use cursor::Cursor;
 pub use merge::{Shape, merge};
 pub use run::Run;
 pub use segment::Entry;
-pub use storage::{Cache, Storage};
+pub use storage::{Cache, Storage, WritableStorage};
 
 /// Bytes that are no part of an index that this release can read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

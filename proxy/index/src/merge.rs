@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::run::{Directory, Location, new_cache_key};
 use crate::segment::Segment;
-use crate::{Cursor, Entry, Run, Storage};
+use crate::{Cursor, Entry, Run, WritableStorage};
 
 /// The sizes at which a merged run is cut.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,7 @@ pub struct Shape {
 
 /// Merges `runs` into one, writing its volumes as they fill. A winning deletion is left out if
 /// `may_forget` says so of it and of the run that it comes from.
-pub async fn merge<S: Storage>(
+pub async fn merge<S: WritableStorage>(
     runs: &[Arc<Run<S::Volume>>],
     may_forget: impl Fn(&Entry, &Arc<Run<S::Volume>>) -> bool,
     shape: Shape,
@@ -52,13 +52,13 @@ pub async fn merge<S: Storage>(
     Ok(Run { directory: output.directory, tail })
 }
 
-struct Output<'a, S: Storage> {
+struct Output<'a, S: WritableStorage> {
     directory: Directory<S::Volume>,
     volume: Vec<u8>,
     storage: &'a S,
 }
 
-impl<S: Storage> Output<'_, S> {
+impl<S: WritableStorage> Output<'_, S> {
     fn add_segment(&mut self, encoded: &[u8]) -> Result<(), S::Error> {
         let segment = Segment::decode(Bytes::copy_from_slice(encoded))?;
         let (Some(first), Some(last)) = (segment.entries.first(), segment.entries.last()) else {

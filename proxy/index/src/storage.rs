@@ -27,7 +27,10 @@ pub trait Storage: Sync {
         volume: &Self::Volume,
         range: Range<u64>,
     ) -> impl Future<Output = Result<Bytes, Self::Error>> + Send;
+}
 
+/// A storage that takes the volumes of a merge.
+pub trait WritableStorage: Storage {
     /// Stores a new volume durably.
     fn write(&self, bytes: Bytes)
     -> impl Future<Output = Result<Self::Volume, Self::Error>> + Send;

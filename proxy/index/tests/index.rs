@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use archistar_index::{Cache, Clock, Coverage, Cursor, Entry, Malformed, RunId, Shape};
-use archistar_index::{Stamp, Storage, merge};
+use archistar_index::{Stamp, Storage, WritableStorage, merge};
 use bytes::Bytes;
 use futures::executor::block_on;
 use rand::rngs::StdRng;
@@ -40,7 +40,9 @@ impl Storage for Memory {
         self.reads.fetch_add(1, Relaxed);
         Ok(self.volumes.lock().unwrap()[*volume].slice(range.start as usize..range.end as usize))
     }
+}
 
+impl WritableStorage for Memory {
     async fn write(&self, bytes: Bytes) -> Result<usize, Malformed> {
         let mut volumes = self.volumes.lock().unwrap();
         volumes.push(bytes);

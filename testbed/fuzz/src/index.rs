@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use archistar_index::{Cache, Clock, Cursor, Entry, Malformed, Shape, Stamp, Storage, merge};
+use archistar_index::{
+    Cache, Clock, Cursor, Entry, Malformed, Shape, Stamp, Storage, WritableStorage, merge,
+};
 use bytes::Bytes;
 use futures::executor::block_on;
 
@@ -35,7 +37,9 @@ impl Storage for Volumes {
             |volume: &Bytes| volume.get(range.start as usize..range.end as usize).map(Vec::from);
         volumes.get(*volume).and_then(read).map(Bytes::from).ok_or(Malformed::Structure)
     }
+}
 
+impl WritableStorage for Volumes {
     async fn write(&self, bytes: Bytes) -> Result<usize, Malformed> {
         let mut volumes = self.0.lock().unwrap();
         volumes.push(bytes);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use archistar_assurance::Level;
-use archistar_index::{Cache, Coverage, Entry, RunId, Shape, Storage, merge};
+use archistar_index::{Cache, Coverage, Entry, RunId, Shape, Storage, WritableStorage, merge};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use tokio::sync::Mutex as AsyncMutex;
@@ -264,7 +264,9 @@ impl Storage for Watched<'_> {
     async fn read(&self, volume: &Blob, range: Range<u64>) -> Result<Bytes> {
         self.folder.read(volume, range).await.inspect_err(|_| _ = self.unreadable.set(volume.id))
     }
+}
 
+impl WritableStorage for Watched<'_> {
     async fn write(&self, bytes: Bytes) -> Result<Blob> {
         let (origin, length) = (Origin::volume(self.generation), bytes.len() as u64);
         self.folder.write_blob(origin, length, stream::iter([Ok(bytes)])).await

@@ -120,8 +120,4 @@ impl Storage for Folders {
         let start = (range.start % volume.seal.scheme().stripe_bytes()) as usize;
         Ok(Bytes::from(stripes.concat()).slice(start..start + (range.end - range.start) as usize))
     }
-
-    async fn write(&self, _: Bytes) -> Result<Blob> {
-        Err(Error::Invalid("recovery only reads".into()))
-    }
 }

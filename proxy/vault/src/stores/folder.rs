@@ -9,7 +9,7 @@ use archistar_assurance::Level;
 use archistar_index::{Cache, Storage};
 use archistar_shares::Seal;
 use bytes::Bytes;
-use futures::{Stream, TryStreamExt, stream};
+use futures::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::write::{Data, Dealer};
@@ -229,9 +229,5 @@ impl Storage for Folder {
     async fn read(&self, volume: &Blob, range: Range<u64>) -> Result<Bytes> {
         let stripes: Vec<_> = self.file_of(volume).read(range).try_collect().await?;
         Ok(stripes.concat().into())
-    }
-
-    async fn write(&self, bytes: Bytes) -> Result<Blob> {
-        self.write_blob(Origin::random(), bytes.len() as u64, stream::iter([Ok(bytes)])).await
     }
 }
