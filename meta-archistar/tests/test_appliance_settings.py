@@ -82,6 +82,7 @@ def test_the_bundle_gets_its_units_files(tmp_path):
     assert printed.keys() == {"sites", "new_certificates"}
     assert shown.keys() == {"name", "role", "folder", "new_seeds", "console", "warnings"}
     assert shown["folder"] == "sites/hospital" and shown["new_seeds"] > 0
+    assert shown["warnings"] == []
     assert known_hosts.read_text() != first
     assert (site / "appliance/10-main.network").read_text() == files["10-main.network"]
 
@@ -94,6 +95,19 @@ def test_a_fault_stops_it_before_any_seed_is_made(tmp_path):
     assert not (tmp_path / "sites").exists()
 
 
+def test_a_unit_that_nobody_would_reach_gets_warnings(tmp_path):
+    save(tmp_path, TOPOLOGY.replace("198.51.100.3", "127.0.0.1"), clients=None)
+    sites = json.loads(provision(tmp_path, "--json").stdout)["sites"]
+    assert [site["warnings"] for site in sites] == [
+        [
+            "no S3 client can reach its unit; set clients in appliances.toml",
+            "its unit's links cannot use loopback; change the host of south",
+        ],
+        [],
+        [],
+    ]
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -102,7 +116,8 @@ def test_a_fault_stops_it_before_any_seed_is_made(tmp_path):
         ({"router": "192.0.3.1"}, "not in the network"),
         ({"dns": [8]}, "in quotes"),
         ({"dns": ["fe80::1%x\ny"]}, "without a zone"),
-        ({"clients": ["192.0.2.1/24"]}, "clients = '192.0.2.1/24'"),
+        ({"clients": ["192.0.2.1/24"]}, "'192.0.2.1/24': write 192.0.2.0/24 .* or 192.0.2.1 "),
+        ({"clients": ["192.0.2"]}, "clients = '192.0.2': value is not a valid"),
         ({"administrators": []}, "at least 1"),
         ({"ssh_keys": None}, "ssh_keys is missing"),
         ({"ssh_keys": ["id_ed25519.pub"]}, "line in a .pub file"),

@@ -1,7 +1,8 @@
 """Reads `appliances.toml`: what a site's unit must know beyond the topology."""
 
 import re
-from ipaddress import ip_address
+from collections.abc import Iterator
+from ipaddress import ip_address, ip_interface
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -76,6 +77,16 @@ def _text(value: object) -> str:
     return value.strip()
 
 
+def _without_host_bits(text: str) -> str:
+    try:
+        given = ip_interface(text)
+    except ValueError:
+        return text  # Pydantic refuses it next.
+    if given.ip != given.network.network_address:
+        raise ValueError(f"write {given.network} for the network, or {given.ip} for one machine")
+    return text
+
+
 def _pem_file(name: str, info: ValidationInfo) -> str:
     assert info.context, "the folder of the settings"
     try:
@@ -102,7 +113,8 @@ _Text = BeforeValidator(_text)
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _Address = Annotated[IPvAnyAddress, _Text]
 _Interface = Annotated[IPvAnyInterface, _Text, BeforeValidator(_with_prefix)]
-_Networks = Annotated[list[Annotated[IPvAnyNetwork, _Text]], _OneOrMore]
+_Network = Annotated[IPvAnyNetwork, BeforeValidator(_without_host_bits), _Text]
+_Networks = Annotated[list[_Network], _OneOrMore]
 _Server = Annotated[Server, PlainValidator(_server)]
 _Certificates = Annotated[str, AfterValidator(_pem_file), AfterValidator(_certificates)]
 
@@ -170,6 +182,23 @@ def read(path: Path, topology: Path) -> dict[str, Appliance]:
             raise ArchistarError(f"{path}: [{name}]: {_reason(error)}") from None
         appliances[name] = appliance
     return appliances
+
+
+def warnings(name: str, appliance: Appliance, topology: dict[str, Any]) -> Iterator[str]:
+    """What would leave a site's unit useless once it has booted. The topology is a valid one."""
+    sites = {site["name"]: site for site in topology["site"]}
+    if sites[name]["role"] == "hospital" and not appliance.clients:
+        yield f"no S3 client can reach its unit; set clients in {FILE_NAME}"
+    linked = {end for link in topology["link"] if name in link["ends"] for end in link["ends"]}
+    if local := sorted(site for site in linked if _is_loopback(sites[site]["host"])):
+        yield f"its unit's links cannot use loopback; change the host of {', '.join(local)}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _check_inside_host(appliance: Appliance, inside_host: object) -> None:

@@ -53,6 +53,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if units:
         appliance_files.write(arguments.out, units, [*arguments.replace, *arguments.revoke])
     sites = [_summary(site, plan, arguments.out) for site in plan["sites"]]
+    topology = read_toml(arguments.topology)
+    for site in sites:
+        if unit := units.get(site["name"]):
+            site["warnings"] += appliances.warnings(site["name"], unit, topology)
     if arguments.json:
         print(json.dumps({"sites": sites, "new_certificates": plan["certified"]}))
         return
@@ -62,7 +66,7 @@ def _run(arguments: argparse.Namespace) -> None:
             print(f"  console: {site['console']} at the site; the login is in gateway.toml")
         for warning in site["warnings"]:
             print(f"  warning: {warning}")
-    for server in read_toml(arguments.topology).get("offload", []):
+    for server in topology.get("offload", []):
         # One with `tls` is somebody else's, and gets no folder.
         if "tls" not in server:
             print(f"{offload_config(arguments.out, server['name']).parent}: offload service")
