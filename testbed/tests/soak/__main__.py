@@ -10,20 +10,21 @@ from pathlib import Path
 from random import Random
 
 from . import ending, report
-from .custody import Custody
+from .custody import Audits, Renewals
 from .faults import Faults
 from .gauges import Gauges
 from .judge import Judge
 from .keys import Keys
 from .objects import Images, Records
 from .oracle import Oracle
+from .rest import Rest
 from .rig import HOSPITALS, Rig
 from .workers import Worker
 
 
 def soak(rig, seconds, seed, out):
     """Returns what was wrong. A broken promise raises `Violation` at once."""
-    oracle, gauges = Oracle(), Gauges(rig)
+    oracle, gauges, rest = Oracle(), Gauges(rig), Rest(rig)
     load = [
         Worker(name, client, Random(f"{seed} order {name}"))
         for name, client in _clients(rig, oracle, seed)
@@ -61,12 +62,14 @@ def soak(rig, seconds, seed, out):
     for problem in problems:
         logging.error(problem)
     logging.info("waiting for the garbage to be collected")
-    logging.info("all %d objects were read, audited and recovered", ending.check(rig, oracle))
+    count = ending.check(rig, oracle, rest)
+    logging.info("all %d objects were read, audited and recovered", count)
     return problems
 
 
 def _clients(rig, oracle, seed):
-    yield "custody", Custody(rig, Random(f"{seed} custody"))
+    yield "audits", Audits(rig, Random(f"{seed} audits"))
+    yield "renewals", Renewals(rig, Random(f"{seed} renewals"))
     seen_keys = {}
     for hospital, other in zip(HOSPITALS, reversed(HOSPITALS), strict=True):
         yield f"{hospital} keys", Keys(rig, HOSPITALS[hospital], HOSPITALS[other], seen_keys)

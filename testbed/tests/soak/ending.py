@@ -2,14 +2,14 @@
 
 import logging
 import time
-from itertools import combinations
+from itertools import chain, combinations
 
 from .objects import Images, Records
 from .oracle import FRESHNESS_S, Violation
 from .rig import GATEWAY, HOSPITALS
 
 
-def check(rig, oracle):
+def check(rig, oracle, rest):
     """Stops the network. Returns the number of objects that it held."""
     clients = {
         kind: [kind(rig, hospital, oracle, random=None) for hospital in HOSPITALS]
@@ -19,9 +19,12 @@ def check(rig, oracle):
         client.abort_uploads()
     _await_collection(rig)
     objects = _read_all(clients)
+    for client in chain(*clients.values()):
+        client.close()
     for hospital in HOSPITALS:
         for command in (["audit"], ["audit", "--scrub"], ["log", "verify"]):
             rig.custody(hospital, *command)
+    rest.await_return()
     rig.processes.stop_all()
     for log in map(rig.processes.log, rig.names):
         if "panicked" in log.read_text():

@@ -23,10 +23,10 @@ class Gauges:
 
     def sample(self):
         now_s = time.monotonic()
-        for gauge, value in [*self._processes(), *self._folders()]:
+        for gauge, value in [*self.processes(), *self._folders()]:
             self.series[gauge].append((now_s, value))
 
-    def _processes(self):
+    def processes(self):
         for name in self._rig.names:
             with suppress(KeyError, psutil.NoSuchProcess):  # It has been killed.
                 process = psutil.Process(self._rig.processes.pid(name))

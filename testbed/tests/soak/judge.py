@@ -4,14 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
-from .rig import GATEWAY, KILLED
+from .rig import GATEWAY, is_restarted
 
 MIB = 1 << 20
 # The factor and the amount by which a median may rise and still be level.
 _LEEWAY = {
     "memory": (1.1, 2 * MIB),
-    "descriptors": (1.1, 4),
-    "threads": (1, 3),
+    # These two follow the bursts of the load, and are also counted at rest.
+    "descriptors": (1.25, 4),
+    "threads": (1.5, 3),
     "shares": (1.25, 0),
     "files": (1.25, 0),
     "largest key store": (1.1, 0),
@@ -52,7 +53,7 @@ class Judge:
             limit = early + _LOG_BYTES_PER_S * self._seconds / 2
         elif measure == "gateway state":
             limit = _GATEWAY_STATE_BYTES
-        elif any(subject in names for names in KILLED.values()):
+        elif is_restarted(subject):
             limit = _RESTARTED_KEY_STORE_BYTES if measure == "largest key store" else None
         else:
             factor, amount = _LEEWAY[measure]

@@ -20,7 +20,11 @@ class Keys:
             self._make()
         # A node that dies while it answers may lose the keys that were asked for.
         may_be_gone, self._may_be_gone = self._may_be_gone, True
-        status, answer = self._fetch(self._waiting)
+        try:
+            status, answer = self._fetch(self._waiting)
+        except (Refused, ConnectionRefusedError):
+            self._may_be_gone = may_be_gone
+            raise
         keys, self._waiting, self._may_be_gone = self._waiting, [], False
         if status == 400 and may_be_gone:
             raise Refused(answer)
@@ -28,6 +32,10 @@ class Keys:
             raise Violation(f"{self._slave.id} did not get {[*_by_id(keys)]}: {status} {answer}")
         if self._fetch(keys)[0] != 400:
             raise Violation(f"{self._slave.id} got {[*_by_id(keys)]} twice")
+
+    def close(self):
+        self._master.connection.close()
+        self._slave.connection.close()
 
     def _make(self):
         answer = _call(self._master, f"{self._slave.id}/enc_keys", {"number": 4})

@@ -98,6 +98,9 @@ class _Client:
         self._oracle.check_bytes(self._name(key), self._hospital, start_s, data, part)
         return data
 
+    def close(self):
+        self._s3.close()
+
     def _fresh(self, *owners):
         key = self._random.choice([f"{owner}/{size}" for owner in owners for size in self.SIZES])
         return key, self._content(_most_bytes(key) // 2, _most_bytes(key))

@@ -26,6 +26,10 @@ _KEY_BITS = 500_000
 _PATIENCE_S = 300
 
 
+def is_restarted(name):
+    return any(name in names for names in KILLED.values())
+
+
 class Rig(Loopback):
     def __init__(self, out):
         super().__init__(Scenario(read_toml(Path(__file__).with_name("network.toml")), check), out)

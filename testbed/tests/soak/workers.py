@@ -30,7 +30,10 @@ def deal(cards, random):
 
 
 class Worker(threading.Thread):
-    """Calls the methods of `client`, each as often as its `MIX` says, one every `PERIOD_S`."""
+    """Calls the methods of `client`, each as often as its `MIX` says, one every `PERIOD_S`.
+
+    If the client has a `RETRY_S`, an operation that fails is repeated after that time.
+    """
 
     def __init__(self, name, client, random):
         super().__init__(name=name, daemon=True)
@@ -50,9 +53,14 @@ class Worker(threading.Thread):
                 due_s = max(due_s + self._client.PERIOD_S, time.monotonic() - _CATCH_UP_S)
                 if self.stopping.wait(due_s - time.monotonic()):
                     return
-                self._attempt(operation)
+                while not self._attempt(operation) and hasattr(self._client, "RETRY_S"):
+                    if self.stopping.wait(self._client.RETRY_S):
+                        return
         except Exception as error:
             self.error = error
+        finally:
+            if hasattr(self._client, "close"):
+                self._client.close()
 
     def _attempt(self, operation):
         start_s, succeeded = time.monotonic(), True
@@ -62,3 +70,4 @@ class Worker(threading.Thread):
             succeeded, taken_s = False, time.monotonic() - start_s
             logging.debug("%s: %s failed after %.1f s: %r", self.name, operation, taken_s, error)
         self.outcomes.append(Outcome(operation, start_s, time.monotonic(), succeeded))
+        return succeeded
