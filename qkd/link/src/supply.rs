@@ -60,6 +60,10 @@ impl Session {
         let waited = timeout(self.link.key_wait(), admitted);
         match self.closed.run_until_cancelled(waited).await {
             Some(Ok(())) => Ok(()),
+            Some(Err(_)) if request.maintenance => Err(Refusal::Short(format!(
+                "{} (audits, repairs and renewals leave half of fill_bits to users)",
+                self.shortage()
+            ))),
             Some(Err(_)) => Err(Refusal::Short(self.shortage())),
             None => Err(Refusal::Down(format!("{link} is down"))),
         }

@@ -114,6 +114,9 @@ async fn without_qkd_key_a_link_with_a_fibre_carries_nothing() {
         let error = rig.echo(level, 1).await.unwrap_err();
         assert!(format!("{error:#}").contains("not enough key"), "{error:#}");
     }
+    let repair = Request { maintenance: true, ..Request::default() };
+    let refusal = rig.ends[End::Alice].admit(repair).await.unwrap_err().to_string();
+    assert!(refusal.contains("leave half of fill_bits"), "{refusal}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
