@@ -4,6 +4,7 @@ use std::array;
 use std::ops::AddAssign;
 
 use archistar_tags::DETECTORS;
+use archistar_tags::file::ChannelMap;
 
 use crate::delays::detector;
 
@@ -26,10 +27,18 @@ pub struct Correlations(pub [[u64; DETECTORS]; DETECTORS]);
      and {bob:?} at Bob; check the cables, or give that order as the channel map"
 )]
 pub struct SwappedChannels {
-    /// An order of Alice's channels 1 to 4 that fits the coincidences.
+    /// An order of Alice's channels that fits the coincidences.
     pub alice: [usize; DETECTORS],
     /// The order of Bob's that goes with it.
     pub bob: [usize; DETECTORS],
+}
+
+impl SwappedChannels {
+    /// The same in the taggers' own numbers, for recordings that were read through these maps.
+    pub fn before_maps(self, alice: ChannelMap, bob: ChannelMap) -> Self {
+        let unmapped = |order: Order, map: ChannelMap| order.map(|i| map.channels()[i - 1].into());
+        Self { alice: unmapped(self.alice, alice), bob: unmapped(self.bob, bob) }
+    }
 }
 
 impl Correlations {

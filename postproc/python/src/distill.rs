@@ -57,7 +57,8 @@ pub fn distill(
     let decoder = decoder.open()?;
     py.detach(|| {
         let survey = survey(&alice, &bob, Extent::UntilCalibrated)?;
-        survey.correlations.flips().map_err(value_error)?;
+        let flips = survey.correlations.flips();
+        flips.map_err(|swapped| value_error(swapped.before_maps(alice.map(), bob.map())))?;
         let config = Config { delays_ps: Some(survey.bob_delays), ..config.0 };
         run(config, decoder, [tags(&alice)?, tags(&bob)?])
     })

@@ -77,6 +77,13 @@ pub enum Source {
 }
 
 impl Source {
+    pub fn map(&self) -> ChannelMap {
+        match self {
+            Self::File(file) => file.get().channels.unwrap_or(ChannelMap::STRAIGHT),
+            Self::Memory(_) => ChannelMap::STRAIGHT,
+        }
+    }
+
     /// Reads from the start. Ctrl-C takes effect between chunks.
     pub fn chunks(&self) -> PyResult<Chunks> {
         let chunks = match self {

@@ -165,6 +165,14 @@ def test_swapped_channels_are_named(link):
         distill(link[0], (times, np.take([0, 1, 3, 2, 4], channels)))
 
 
+def test_swapped_channels_are_named_by_the_taggers_numbers(link, tmp_path):
+    times, channels = link[1]
+    rows = np.column_stack([times, np.take([0, 5, 7, 6, 8], channels)])
+    np.savetxt(tmp_path / "bob.csv", rows, fmt="%d", header="time_ps channel")
+    with pytest.raises(ValueError, match=r"\[5, 7, 6, 8\] at Bob"):
+        distill(link[0], Recording(tmp_path / "bob.csv", channels=(5, 6, 7, 8)))
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

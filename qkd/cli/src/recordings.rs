@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use archistar_presift::{Error, Extent, Side, Survey, SwappedChannels, survey};
+use archistar_tags::Tag;
 use archistar_tags::file::{ChannelMap, Click, Event, Format, Reader};
-use archistar_tags::{DETECTORS, Tag};
 use serde_json::{Value, json};
 
 #[derive(clap::Subcommand)]
@@ -68,8 +68,8 @@ impl Recordings {
 
     /// One tagger may record both ends, but a click that is paired with itself makes false key.
     pub fn check_distinct(&self) -> anyhow::Result<()> {
-        let bobs = self.channels(Side::Bob);
-        let shares_a_channel = self.channels(Side::Alice).iter().any(|it| bobs.contains(it));
+        let [hers, his] = [Side::Alice, Side::Bob].map(|side| self.map(side).channels());
+        let shares_a_channel = hers.iter().any(|channel| his.contains(channel));
         let files = self.alice.canonicalize().ok().zip(self.bob.canonicalize().ok());
         ensure!(
             !(shares_a_channel && files.is_some_and(|(alice, bob)| alice == bob)),
@@ -82,11 +82,8 @@ impl Recordings {
 
     /// Which bases are anticorrelated. If channels are swapped, it names them as the taggers do.
     pub fn flips(&self, survey: &Survey) -> Result<[bool; 2], SwappedChannels> {
-        let channel = |side, detector: usize| usize::from(self.channels(side)[detector - 1]);
-        survey.correlations.flips().map_err(|swapped| SwappedChannels {
-            alice: swapped.alice.map(|detector| channel(Side::Alice, detector)),
-            bob: swapped.bob.map(|detector| channel(Side::Bob, detector)),
-        })
+        let (alice, bob) = (self.map(Side::Alice), self.map(Side::Bob));
+        survey.correlations.flips().map_err(|swapped| swapped.before_maps(alice, bob))
     }
 
     /// Measures the clocks, the detectors' delays and the correlations.
@@ -101,8 +98,8 @@ impl Recordings {
         }
     }
 
-    fn channels(&self, side: Side) -> [u16; DETECTORS] {
-        self.source(side).1.unwrap_or(ChannelMap::STRAIGHT).channels()
+    fn map(&self, side: Side) -> ChannelMap {
+        self.source(side).1.unwrap_or(ChannelMap::STRAIGHT)
     }
 }
 
