@@ -37,7 +37,10 @@ static void take(enum step step, uint32_t word)
         fake_tagger.counts[word % DETECTORS] += word >> (word >> 2 & 31);
         break;
     case DATAGRAM:
-        memcpy(fake_board.reply, &word, sizeof word);
+        /* Zero is the node's echo, so near misses are near zero. */
+        for (int index = 0; index < 4; index++) {
+            fake_board.reply[index] = (uint8_t)((uint8_t)"DU\1\1"[index] ^ word >> 8 * index);
+        }
         fake_board.reply_bytes = (word >> 29 ^ 6) % (sizeof fake_board.reply + 1);
         break;
     case FAULTS:
