@@ -65,7 +65,7 @@ pub(crate) struct Distiller {
     emulated: bool,
     /// Pads spent since the last good block.
     fruitless_pads: u32,
-    /// Runs given up since the last lock.
+    /// Runs given up since the last good block.
     failed_runs: u32,
     /// After this long without tags or messages, an end is idle.
     pub max_idle: Duration,

@@ -25,12 +25,15 @@ use crate::session::{Session, SourceMessage};
 /// A source's backlog is over once it has been read for this long, and a read must wait.
 const CATCH_UP: Duration = Duration::from_millis(250);
 const MAX_CATCH_UP: Duration = Duration::from_secs(5);
-/// So many runs in a row that stall or find no lock raise the alarm.
+/// Streams that are locked are abreast, so it is their source that pauses. They wait this many
+/// times as long for it.
+const LOCKED_PATIENCE: u32 = 12;
+/// So many runs that stall or find no lock, with no good block between them, raise the alarm.
 const MAX_FAILED_RUNS: u32 = 3;
 
 const STALLED: &str = "the time tags have stopped; check the sources at both ends";
-const LOST: &str =
-    "the two ends' time tags show no common photon pairs; check the fibre and the sources";
+const LOST: &str = "30 s of the two ends' time tags show no common photon pairs; check the fibre, \
+    the sources, and that their tags start together";
 
 /// One run of the protocol, on one unbroken pair of tag streams.
 pub struct Run<'a> {
@@ -99,7 +102,10 @@ impl<'a> Run<'a> {
                 return Ok(None);
             }
             if self.search.is_lost() {
-                self.give_up(LOST);
+                // A lock is also lost when a detector unit drops its tags during a rest.
+                if !self.search.has_locked() {
+                    self.give_up(LOST);
+                }
                 return Ok(None);
             }
             // Alice alone rests; the protocol's flow control then stops Bob.
@@ -109,6 +115,7 @@ impl<'a> Run<'a> {
                 && is_content
                 && self.session.link.report().alarm.is_none();
             let (works, was_idle) = (trusts_tags && !rests, mem::take(&mut is_idle));
+            let patience = if self.session.link.report().locked { LOCKED_PATIENCE } else { 1 };
             tokio::select! {
                 biased;
                 // The unfinished block goes with the run, since it may hold an attacker's clicks.
@@ -134,7 +141,7 @@ impl<'a> Run<'a> {
                     }
                 }
                 changed = levels.changed(), if rests => changed?,
-                () = sleep(self.distiller.max_idle), if works && !was_idle => {
+                () = sleep(patience * self.distiller.max_idle), if works && !was_idle => {
                     send(self.session, Message::Idle);
                     is_idle = true;
                 }
@@ -240,7 +247,7 @@ impl<'a> Run<'a> {
 
         let Terms { batch: id, lots, .. } = answer.as_ref().unwrap_or(peer).terms;
         answer.into_iter().for_each(|seal| send(session, Message::Seal(seal)));
-        self.distiller.fruitless_pads = 0;
+        (self.distiller.fruitless_pads, self.distiller.failed_runs) = (0, 0);
         info!(peer = session.link.peer(), qber = ledger.qber(), bits = ledger.secret_bits, "key");
         session.link.report().record(&ledger);
         session.link.report().count_new_key(key.len(), emulated);
@@ -257,9 +264,6 @@ impl<'a> Run<'a> {
         let step_ps = progress.link_time_ps.saturating_sub(self.link_time_ps);
         self.link_time_ps = progress.link_time_ps;
         self.search.note_status(progress.locked, progress.link_time_ps);
-        if progress.locked {
-            self.distiller.failed_runs = 0;
-        }
         let mut status = self.session.link.report();
         status.link_seconds += step_ps as f64 * 1e-12;
         status.locked = progress.locked;

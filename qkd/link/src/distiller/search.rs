@@ -37,6 +37,10 @@ impl Search {
         }
     }
 
+    pub fn has_locked(&self) -> bool {
+        self.last_lock_ps > 0
+    }
+
     pub fn is_lost(&self) -> bool {
         self.unlocked_ps > MAX_UNLOCKED_PS
     }

@@ -81,6 +81,17 @@ async fn ends_that_wait_for_each_other_start_anew() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_block_outlasts_the_pauses_of_a_source_that_delivers_in_bursts() {
+    // One burst has about 400,000 sifted bits.
+    let mut settings = Rig::settings();
+    settings.distillation.block_bits = 500_000;
+    let rig = Rig::start(settings).await;
+    set_max_idle(&rig, Duration::from_secs(1)).await;
+    let _photons = rig.shine(Photons { pause: Duration::from_secs(3), ..Photons::default() });
+    eventually(|| rig.statuses().iter().all(|status| status.blocks > 0)).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn without_tags_both_ends_raise_the_alarm_until_there_is_key() {
     let rig = Rig::start(Rig::settings()).await;
     set_max_idle(&rig, Duration::from_millis(20)).await;

@@ -35,11 +35,13 @@ pub struct Photons {
     pub only_emulated: Option<End>,
     /// For how many seconds at the start each end sees nothing.
     pub dark_s: PerEnd<i64>,
+    /// How long the source stands still after every four seconds of tags.
+    pub pause: Duration,
 }
 
 impl Default for Photons {
     fn default() -> Self {
-        Self { qber: 0.01, only_emulated: None, dark_s: PerEnd::default() }
+        Self { qber: 0.01, only_emulated: None, dark_s: PerEnd::default(), pause: Duration::ZERO }
     }
 }
 
@@ -185,6 +187,9 @@ impl Rig {
                     let (encoder, outlet) = &mut outlets[end as usize];
                     encoder.tags(if second < photons.dark_s[end] { &[] } else { &tags });
                     outlet.send(encoder.take()).await.map_err(std::io::Error::other)?;
+                }
+                if second % 4 == 3 {
+                    tokio::time::sleep(photons.pause).await;
                 }
             }
             Ok(())
