@@ -121,7 +121,10 @@ STORE = {"id": 1, "name": "dc", "access_key": "k", "secret_key": "hidden-secret"
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"collect_after_s": 239}, "collect_after_s is under 240, four times release_after_s"),
+        (
+            {"unsafe_collect_after_s": 239},
+            "unsafe_collect_after_s is under 240, four times release_after_s",
+        ),
         ({"lisen": ""}, r"config.toml:\d+: unknown field `lisen`"),
         ({"namespace_key": "hidden-secret"}, "namespace_key is not 64 hex digits"),
         ({"default_policy": CSS | {"n": 4}}, "default policy: 4 shares need 4 stores"),

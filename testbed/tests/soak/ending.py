@@ -36,7 +36,7 @@ def check(rig, oracle, rest):
 
 def _await_collection(rig):
     """Waits until the stores hold just the files that the indexes refer to."""
-    patience_s = 5 * GATEWAY["collect_after_s"]
+    patience_s = 5 * GATEWAY["unsafe_collect_after_s"]
     deadline_s = time.monotonic() + patience_s
     while True:
         # An audit holds up the surveys, so this asks rarely.

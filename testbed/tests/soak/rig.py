@@ -21,7 +21,12 @@ KILLED = {
     "emulator": ["hospital-a+dc-3.emulator"],
 }
 # So small that garbage is collected, and the log and the cache fill, within minutes.
-GATEWAY = {"release_after_s": 15, "collect_after_s": 60, "access_log_mib": 1, "index_cache_mib": 1}
+GATEWAY = {
+    "release_after_s": 15,
+    "unsafe_collect_after_s": 60,
+    "access_log_mib": 1,
+    "index_cache_mib": 1,
+}
 _KEY_BITS = 500_000
 _PATIENCE_S = 300
 

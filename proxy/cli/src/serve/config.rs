@@ -38,7 +38,9 @@ pub struct Config {
     upload_expiry_hours: Option<u32>,
     index_cache_mib: Option<u32>,
     release_after_s: Option<u32>,
-    collect_after_s: Option<u32>,
+    /// For tests that must see garbage go. A gateway whose grace is shorter than another's collects
+    /// files that the other is about to index, so the manual does not offer it.
+    unsafe_collect_after_s: Option<u32>,
     maintenance_mib_per_s: Option<u32>,
     default_policy: Policy,
     #[serde(default)]
@@ -166,13 +168,13 @@ impl Config {
             ensure!((10..=3600).contains(&seconds), "release_after_s is not from 10 to 3600");
             tuning.release_after = Duration::from_secs(seconds.into());
         }
-        if let Some(seconds) = self.collect_after_s {
+        if let Some(seconds) = self.unsafe_collect_after_s {
             tuning.garbage_grace = Duration::from_secs(seconds.into());
             // A rewrite takes two releases, and its fence lapses after the grace.
             let least = 4 * tuning.release_after.as_secs();
             ensure!(
                 u64::from(seconds) >= least,
-                "collect_after_s is under {least}, four times release_after_s"
+                "unsafe_collect_after_s is under {least}, four times release_after_s"
             );
         }
         if let Some(mib) = self.maintenance_mib_per_s {
