@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from .gauges import Gauges
 from .oracle import Violation
-from .rig import is_restarted
+from .rig import HOSPITALS, is_restarted
 
 # Long enough for the pools that the start has filled to empty.
 _FIRST_REST_S = 50
@@ -37,6 +37,7 @@ class Rest:
         if part != "node":
             return 0
         paths = [route["path"] for route in self._rig.plan["routes"] if route["cargo"] == "keys"]
+        paths = [path for path in paths if {path[0], path[-1]} == {*HOSPITALS}]
         sockets = sum(site in hop for path in paths for hop in pairwise(path))
         return sockets if measure == "descriptors" else _SPARE_THREADS
 
