@@ -24,6 +24,10 @@ def check(rig, oracle, rest):
     for hospital in HOSPITALS:
         for command in (["audit"], ["audit", "--scrub"], ["log", "verify"]):
             rig.custody(hospital, *command)
+    for site in rig.sites:
+        for link in rig.status(site)["links"]:
+            if link["alarm"]:
+                raise Violation(f"{site}'s link to {link['peer']} is in alarm: {link['alarm']}")
     rest.await_return()
     rig.processes.stop_all()
     for log in map(rig.processes.log, rig.names):

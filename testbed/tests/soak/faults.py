@@ -13,6 +13,8 @@ from .workers import deal
 
 _PAUSED = ("gateway", "store", "node", "offload")
 _HOLD_S = (2, 15)
+# Long enough for the link to give up its run.
+_FIRST_CUT_S = 90
 _REST_S = (5, 20)
 
 
@@ -48,6 +50,8 @@ class Faults:
 
     def _hold(self, kind, victim):
         seconds = self._random.uniform(*_HOLD_S)
+        if kind == "cut fibre" and all(fault.kind != kind for fault in self.done):
+            seconds = _FIRST_CUT_S
         logging.info("%s: %s, for %.0f s", kind, victim, seconds)
         self._sleep(seconds)
 

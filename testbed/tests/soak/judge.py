@@ -76,6 +76,9 @@ class Judge:
         for worker in workers:
             for shortfall in self.shortfalls(worker.outcomes, worker.planned(self._seconds)):
                 yield f"{worker.name}: {shortfall}"
+            if worker.is_persistent:
+                for failure in calm_failures(worker.outcomes, faults.done):
+                    yield f"{worker.name}: {failure} failed without a fault"
         outcomes = [one for worker in workers for one in worker.outcomes]
         failures = calm_failures(outcomes, faults.done)
         if len(failures) > _MOST_SHARE_OF_CALM_FAILURES * len(outcomes):

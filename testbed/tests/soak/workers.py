@@ -32,12 +32,14 @@ def deal(cards, random):
 class Worker(threading.Thread):
     """Calls the methods of `client`, each as often as its `MIX` says, one every `PERIOD_S`.
 
-    If the client has a `RETRY_S`, an operation that fails is repeated after that time.
+    If the client has a `RETRY_S`, an operation that fails is repeated after that time, and only
+    a fault excuses the failure.
     """
 
     def __init__(self, name, client, random):
         super().__init__(name=name, daemon=True)
         self.outcomes, self.error, self.stopping = [], None, threading.Event()
+        self.is_persistent = hasattr(client, "RETRY_S")
         self._client, self._random = client, random
         self._deck = [operation for operation, count in client.MIX.items() for _ in range(count)]
 
@@ -53,7 +55,7 @@ class Worker(threading.Thread):
                 due_s = max(due_s + self._client.PERIOD_S, time.monotonic() - _CATCH_UP_S)
                 if self.stopping.wait(due_s - time.monotonic()):
                     return
-                while not self._attempt(operation) and hasattr(self._client, "RETRY_S"):
+                while not self._attempt(operation) and self.is_persistent:
                     if self.stopping.wait(self._client.RETRY_S):
                         return
         except Exception as error:
