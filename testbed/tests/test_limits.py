@@ -151,7 +151,7 @@ REFUSALS = {
     "archistar-qkd inspect line.csv": "line.csv:3: a line has at most 64 KiB",
     "archistar-qkd inspect titles.csv": "after 100 title rows",
     "archistar-qkd sync huge /dev/zero": "not text",
-    "archistar-qkd distill huge huge --out out": "not text",
+    "archistar-qkd distill huge tags.csv --out out": "not text",
     "archistar-qkd distill /dev/zero tags.csv --out out": "save it to a file",
     f"{DISTILL} --block-bits 50000001": "to 50000000",
     f"{DISTILL} --offload http://127.0.0.1:0 --offload-timeout-ms 60001": "to 60000 ms",
