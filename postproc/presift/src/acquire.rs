@@ -28,7 +28,9 @@ const MAX_DEEP_PAUSE_PS: i64 = 16 * SECOND_PS;
 const MAX_START_GAP_PS: u64 = 3_600 * SECOND_PS as u64;
 
 pub struct Acquisition {
-    planner: RealFftPlanner<f32>,
+    coarse_planner: RealFftPlanner<f32>,
+    /// The plans of cold and deep searches take megabytes, so they last only until the lock.
+    cold_planner: Option<RealFftPlanner<f32>>,
     tried_common_start: bool,
     last_lock: Option<Clock>,
     next_cold_ps: i64,
@@ -39,7 +41,8 @@ pub struct Acquisition {
 impl Acquisition {
     pub fn new() -> Self {
         Self {
-            planner: RealFftPlanner::new(),
+            coarse_planner: RealFftPlanner::new(),
+            cold_planner: None,
             tried_common_start: false,
             last_lock: None,
             next_cold_ps: i64::MIN,
@@ -51,6 +54,7 @@ impl Acquisition {
     /// Notes a lock. Once it is lost, the cheap searches get their chance first.
     pub fn locked(&mut self, clock: Clock) {
         self.last_lock = Some(clock);
+        self.cold_planner = None;
         self.next_cold_ps = clock.at_ps + RETRY_PS;
         self.next_deep_ps = clock.at_ps + 2 * SECOND_PS;
         self.deep_pause_ps = SECOND_PS;
@@ -92,7 +96,7 @@ impl Acquisition {
     }
 
     pub fn coarse(&mut self, stretch: &Stretch, guess: Clock) -> Option<Clock> {
-        COARSE.run(stretch, guess, &mut self.planner)
+        COARSE.run(stretch, guess, &mut self.coarse_planner)
     }
 
     /// The offset of the last lock; or that of clocks which agree; or else of a common start.
@@ -116,6 +120,7 @@ impl Acquisition {
         let bob_span = guess.bob_span(span, search.radius_ps);
         bob.require(bob_span.end)?;
         let (alice, bob) = (alice.between(span), bob.between(&bob_span));
-        Ok(search.run(&Stretch { span: span.clone(), alice, bob }, guess, &mut self.planner))
+        let planner = self.cold_planner.get_or_insert_with(RealFftPlanner::new);
+        Ok(search.run(&Stretch { span: span.clone(), alice, bob }, guess, planner))
     }
 }
