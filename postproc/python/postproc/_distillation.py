@@ -11,7 +11,7 @@ from ._arrays import checked_times, count, integers
 from ._finite_key import DEFAULT_EPSILON, Bound, Intensities, Secrecy, native_intensities
 from ._pairing import Tally
 from ._reconciliation import Decoder, native_decoder
-from ._recordings import Source, native_ends, native_source
+from ._recordings import Source, native_source
 
 DEFAULT_BLOCK_BITS = 1_000_000
 _CHUNK_PULSES = 1 << 20
@@ -77,7 +77,7 @@ def distill(
 ) -> Distilled:
     """Runs both ends of BBM92 on two recordings of entangled photons."""
     config = _config(block_bits, epsilon) | {"bound": bound}
-    sources = native_ends(alice, bob)
+    sources = native_source(alice), native_source(bob)
     return _collect(_native.distill(*sources, config, native_decoder(decoder)))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Bits, integers, pack, unpack
-from ._recordings import Source, native_ends
+from ._recordings import Source, native_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +85,12 @@ class Sifted:
 
 def sync(alice: Source, bob: Source) -> Clocks:
     """Finds the offset and the drift between two recordings, or raises ValueError."""
-    return Clocks(**_native.sync(*native_ends(alice, bob)))
+    return Clocks(**_native.sync(native_source(alice), native_source(bob)))
 
 
 def coincidences(alice: Source, bob: Source) -> Iterator[Coincidences]:
     """Pairs two recordings block by block, in bounded memory. Raises ValueError if none locks."""
-    pairing = _native.Pairing(*native_ends(alice, bob))
+    pairing = _native.Pairing(native_source(alice), native_source(bob))
     dtypes = {"histogram": np.uint32, "alice": np.uint8, "bob": np.uint8}
     for block in iter(pairing.read, None):
         for name, dtype in dtypes.items():

@@ -35,7 +35,6 @@ class Recording:
         if Path(path).is_fifo():
             raise ValueError(f"{path} is a pipe, but a recording is read again; save it to a file")
         self._file = _native.File(Path(path), format, channels)
-        self._detectors = Path(path).resolve(), {1, 2, 3, 4} if channels is None else set(channels)
 
     def __iter__(self) -> Iterator[Clicks]:
         for times, channels in iter(self._file.open().read, None):
@@ -49,21 +48,6 @@ class Recording:
 
 Source = Recording | str | PathLike[str] | tuple[ArrayLike, ArrayLike]
 """One end's events: a recording, the path of one, or `(times, channels)`."""
-
-
-def native_ends(alice: Source, bob: Source) -> tuple[_native.File | Clicks, _native.File | Clicks]:
-    """Both ends of a link. A click that stood at both would pair with itself, and make key."""
-    alice, bob = (
-        Recording(end) if isinstance(end, str | PathLike) else end for end in (alice, bob)
-    )
-    if isinstance(alice, Recording) and isinstance(bob, Recording):
-        (path, hers), (his_path, his) = alice._detectors, bob._detectors
-        if path == his_path and hers & his:
-            raise ValueError(
-                f"both ends are channel {min(hers & his)} of {path}; "
-                "give each its own file, or its own channels"
-            )
-    return native_source(alice), native_source(bob)
 
 
 def native_source(source: Source) -> _native.File | Clicks:

@@ -4,6 +4,7 @@ use archistar_presift::{
     Block, Config, DEFAULT_RESOLUTION_PS, Error, Extent, Histogram, Presifter, Publisher, Side,
     Step, Survey,
 };
+use archistar_tags::{SameClicks, check_distinct};
 use pyo3::prelude::*;
 
 use crate::recording::{Chunks, Source};
@@ -18,9 +19,17 @@ impl From<Error> for Raised {
     }
 }
 
+impl From<SameClicks> for Raised {
+    fn from(error: SameClicks) -> Self {
+        Self(value_error(error))
+    }
+}
+
+/// Every stage that pairs two ends starts here.
 pub fn survey(alice: &Source, bob: &Source, extent: Extent) -> PyResult<Survey> {
-    let [alice, bob] = [alice.chunks()?, bob.chunks()?].map(|side| side.map(|c| c.map_err(Raised)));
-    archistar_presift::survey(alice, bob, extent).map_err(|raised| raised.0)
+    let read = |side: &Source| side.chunks().map(|chunks| chunks.map(|c| c.map_err(Raised)));
+    check_distinct(read(alice)?, read(bob)?).map_err(|raised| raised.0)?;
+    archistar_presift::survey(read(alice)?, read(bob)?, extent).map_err(|raised| raised.0)
 }
 
 #[derive(IntoPyObject)]

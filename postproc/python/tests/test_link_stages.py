@@ -129,9 +129,11 @@ def test_one_tagger_serves_both_ends_only_on_different_channels(link, tmp_path):
     )
     alice, bob = Recording(both, channels=[1, 2, 3, 4]), Recording(both, channels=[5, 6, 7, 8])
     assert sync(alice, bob).offset_ps == pytest.approx(OFFSET_PS, abs=100)
+    hers = save(tmp_path / "a.csv", *alice.read())
+    same = [(hers, str(hers)), (hers, alice), (alice, Recording(both, channels=[2, 1, 7, 8]))]
     for stage in (sync, lambda *ends: list(coincidences(*ends)), distill):
-        for ends in [(both, str(both)), (alice, Recording(both, channels=[2, 1, 7, 8]))]:
-            with pytest.raises(ValueError, match="both ends are channel 1 of"):
+        for ends in [*same, (link[0], link[0]), (alice, alice.read())]:
+            with pytest.raises(ValueError, match="have the same clicks"):
                 stage(*ends)
 
 

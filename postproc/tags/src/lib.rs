@@ -1,7 +1,10 @@
 //! Time tags: the [`stream`] that carries them from a detector unit, and the taggers' [`mod@file`]s.
 
+mod distinct;
 pub mod file;
 pub mod stream;
+
+pub use distinct::{SameClicks, check_distinct};
 
 /// The number of detectors at one end of a link: H, V, D and A.
 pub const DETECTORS: usize = 4;

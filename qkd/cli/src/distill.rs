@@ -13,6 +13,7 @@ use archistar_protocol::{
     BothEnds, Bound, Budget, Config, Decoy, Endpoint, Intensities, Key, Ledger, Role, Step, Tally,
 };
 use archistar_service::Draft;
+use archistar_tags::check_distinct;
 use serde::Deserialize;
 use serde::de::value::{Error as ValueError, StrDeserializer};
 use serde_json::json;
@@ -144,7 +145,7 @@ impl Distill {
                 let is_stream = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
                 ensure!(!is_stream, "{}: it is read twice, so save it to a file", path.display());
             }
-            self.recordings.check_distinct()?;
+            check_distinct(self.recordings.open(Side::Alice)?, self.recordings.open(Side::Bob)?)?;
             // Calibrating first spares the events that a live link would disclose for it.
             let survey = self.recordings.survey(Extent::UntilCalibrated)?;
             explain(self.recordings.flips(&survey)?);

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
 use archistar_presift::{Error, Extent, Side, Survey, SwappedChannels, survey};
 use archistar_tags::Tag;
 use archistar_tags::file::{ChannelMap, Click, Event, Format, Reader};
@@ -64,20 +63,6 @@ impl Recordings {
     ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Tag>>> + use<>> {
         let (path, map) = self.source(side);
         Ok(Reader::open(path, self.format.format)?.tags(map).map(|tags| Ok(tags?)))
-    }
-
-    /// One tagger may record both ends, but a click that is paired with itself makes false key.
-    pub fn check_distinct(&self) -> anyhow::Result<()> {
-        let [hers, his] = [Side::Alice, Side::Bob].map(|side| self.map(side).channels());
-        let shares_a_channel = hers.iter().any(|channel| his.contains(channel));
-        let files = self.alice.canonicalize().ok().zip(self.bob.canonicalize().ok());
-        ensure!(
-            !(shares_a_channel && files.is_some_and(|(alice, bob)| alice == bob)),
-            "{}: both ends would read the same clicks; give Bob his own file, or his own channels \
-             with --bob-channels",
-            self.bob.display()
-        );
-        Ok(())
     }
 
     /// Which bases are anticorrelated. If channels are swapped, it names them as the taggers do.

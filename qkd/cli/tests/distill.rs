@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
 
 use archistar_synthetic::{Link, Recording};
@@ -121,11 +121,10 @@ fn one_file_serves_both_ends_only_on_different_channels() {
     let lines = events.iter().map(|(time_ps, channel)| format!("{time_ps},{channel}\n"));
     let [alice, bob] = ["alice", "bob"].map(|name| lab.0.path().join(name));
     fs::write(&alice, format!("time_ps,channel\n{}", lines.collect::<String>())).unwrap();
-    fs::remove_file(&bob).unwrap();
-    symlink(alice, bob).unwrap();
+    fs::copy(alice, bob).unwrap();
 
     lab.refuse("--channels 5,6,7,8", "the same clicks");
-    lab.refuse("--channels 1,2,3,4 --bob-channels 4,6,7,8", "the same clicks");
+    lab.refuse("--channels 1,2,3,4 --bob-channels 4,6,7,8", "A and Bob's detector H have");
     lab.distil("--channels 1,2,3,4 --bob-channels 5,6,7,8");
 }
 
