@@ -1,4 +1,5 @@
-//! Compiles the NEON kernel, which is C because Rust's 32-bit ARM intrinsics are unstable.
+//! The build script of each crate with a NEON kernel. Those are in C, because Rust's intrinsics
+//! are unstable on 32-bit ARM.
 
 fn main() {
     const SOURCE: &str = "src/kernel/neon.c";
@@ -9,5 +10,5 @@ fn main() {
         Ok("aarch64") => &mut build,
         _ => return,
     };
-    build.file(SOURCE).compile("archistar_gf256_neon");
+    build.file(SOURCE).compile(concat!(env!("CARGO_PKG_NAME"), "-neon"));
 }
