@@ -43,7 +43,7 @@ pub use decoder::{Decoded, Decoder};
 pub use encoder::Encoder;
 pub use error::{Error, Fault};
 pub use fpga::use_fpga;
-pub use memory::{Combined, combine, rebuild, split};
+pub use memory::{Combined, combine, split};
 pub use scheme::{Mode, Scheme};
 pub use seal::Seal;
 pub use upkeep::{Inspector, Renewal};

@@ -1,10 +1,8 @@
 //! Whole shares in memory, for data that is small.
 
 use std::io::Read;
-use std::ops::Range;
 
-use crate::header::Sharing;
-use crate::{Combiner, Decoder, Encoder, Error, Piece, Scheme, Seal};
+use crate::{Combiner, Encoder, Error, Scheme, Seal};
 
 /// Restored data.
 pub struct Combined {
@@ -36,26 +34,4 @@ pub fn combine(shares: &[impl AsRef<[u8]>], expected_k: Option<usize>) -> Result
     while combiner.read_stripe(&mut data)? {}
     let seal = combiner.seal().ok_or(Error::NoShares)?.clone();
     Ok(Combined { data, seal, bad: combiner.bad() })
-}
-
-/// Makes share `number` again, exactly as it was, from shares in any order.
-pub fn rebuild(
-    shares: &[impl AsRef<[u8]>],
-    expected_k: Option<usize>,
-    number: u8,
-) -> Result<Vec<u8>, Error> {
-    let Combined { data, seal, .. } = combine(shares, expected_k)?;
-    let (scheme, data_bytes) = (seal.scheme(), data.len() as u64);
-    let pieces = |range: Range<u64>| -> Vec<Piece> {
-        let shares = shares.iter().map(AsRef::as_ref);
-        let range = range.start as usize..range.end as usize;
-        shares.filter_map(|s| Some((Sharing::parse(s).ok()?.1, s.get(range.clone())?))).collect()
-    };
-    let (mut decoder, mut share) = (Decoder::new(&seal)?, Vec::new());
-    decoder.rebuild_head(&pieces(0..scheme.head_bytes()), number, &mut share)?;
-    for stripe in 0..scheme.stripe_count(data_bytes) {
-        let records = pieces(scheme.record_range(data_bytes, stripe));
-        decoder.rebuild(stripe, &records, number, &mut share)?;
-    }
-    Ok(share)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use archistar_shares::{Cipher, Inspector, Mode, Outline, Piece, Renewal, Scheme, Seal};
-use archistar_shares::{combine, rebuild, split};
+use archistar_shares::{Decoder, combine, split};
 
 use crate::support::{join, pick, pieces, seeded};
 
@@ -69,23 +69,24 @@ pub fn share(input: &[u8]) -> Option<()> {
     let intact = original.shares.iter().filter(|share| shares.contains(share)).count();
     let is_withstood = forged == 0 || forged < scheme.k() && (is_robust(scheme) || !reseals);
 
-    keep_up(&original, &shares);
+    let rebuilt = keep_up(&original, &shares);
     _ = combine(&shares, None);
     let combined = combine(&shares, Some(scheme.k()));
     assert!(combined.is_ok() || !is_withstood || intact < scheme.k(), "k good shares are refused");
     let combined = combined.ok()?;
-    let rebuilt = rebuild(&shares, Some(scheme.k()), 1);
     // However many shares are damaged, nothing but a forged checksum gives other bytes.
     if is_withstood || combined.seal == original.seal && !reseals {
         assert!(combined.data == original.data, "other bytes are restored");
-        assert!(rebuilt.is_err() || rebuilt.is_ok_and(|share| share == original.shares[0]));
+        assert!(rebuilt.is_none_or(|share| share == original.shares[0]));
     }
     Some(())
 }
 
-/// Takes each block through what audits, repairs and renewals do with it.
-fn keep_up(Original { data, seal, .. }: &Original, shares: &[Vec<u8>]) {
+/// Takes each block through what audits, repairs and renewals do with it. Returns share 1,
+/// if all of it was rebuilt.
+fn keep_up(Original { data, seal, .. }: &Original, shares: &[Vec<u8>]) -> Option<Vec<u8>> {
     let (scheme, data_bytes) = (seal.scheme(), data.len() as u64);
+    let (mut decoder, mut rebuilt, mut is_whole) = (Decoder::new(seal).unwrap(), Vec::new(), true);
     let (mut inspector, mut renewal) = (Inspector::new(seal).unwrap(), Renewal::new(seal).unwrap());
     for block in 0..scheme.block_count(data_bytes) {
         let Range { start, end } = scheme.block_range(data_bytes, block..block + 1);
@@ -103,8 +104,12 @@ fn keep_up(Original { data, seal, .. }: &Original, shares: &[Vec<u8>]) {
         if let Some(stripe) = block.checked_sub(1) {
             let payload = vec![0; scheme.payload_bytes(data_bytes, stripe) as usize];
             _ = inspector.retag((data_bytes, stripe), &frames, (1, &payload));
+            is_whole &= decoder.rebuild(stripe, &pieces, 1, &mut rebuilt).is_ok();
+        } else {
+            is_whole &= decoder.rebuild_head(&pieces, 1, &mut rebuilt).is_ok();
         }
     }
+    is_whole.then_some(rebuilt)
 }
 
 pub fn share_sets() -> Vec<Vec<u8>> {

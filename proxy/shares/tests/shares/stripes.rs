@@ -1,8 +1,10 @@
 //! Streaming, ranged reads and healing.
 
+use std::iter::zip;
 use std::mem;
+use std::ops::Range;
 
-use archistar_shares::{Decoder, Encoder, Error, rebuild, split};
+use archistar_shares::{Decoder, Encoder, Error, Piece, split};
 
 use crate::{Sample, every_mode, seeded, take};
 
@@ -80,17 +82,31 @@ fn records_of_another_place_never_decode() {
     }
 }
 
+/// Makes share `number` again as a gateway does, from shares that are numbered from `first`.
+fn rebuild(sample: &Sample, first: u8, shares: &[Vec<u8>], number: u8) -> Result<Vec<u8>, Error> {
+    let pieces = |range: Range<usize>| -> Vec<Piece> {
+        zip(first.., shares).map(|(number, share)| (number, &share[range.clone()])).collect()
+    };
+    let (scheme, mut share) = (sample.seal.scheme(), Vec::new());
+    let mut decoder = Decoder::new(&sample.seal)?;
+    decoder.rebuild_head(&pieces(0..scheme.head_bytes() as usize), number, &mut share)?;
+    for stripe in 0..scheme.stripe_count(sample.data.len() as u64) {
+        decoder.rebuild(stripe, &pieces(sample.record_range(stripe)), number, &mut share)?;
+    }
+    Ok(share)
+}
+
 #[test]
 fn any_k_shares_rebuild_any_share_exactly() {
     for scheme in every_mode(3, 6) {
-        let Sample { shares, .. } = Sample::new(scheme, 6);
-        for (number, lost) in (1..).zip(&shares) {
-            for survivors in shares.windows(scheme.k()) {
-                assert!(rebuild(survivors, None, number).unwrap() == *lost, "{scheme:?}");
+        let sample @ Sample { shares, .. } = &Sample::new(scheme, 6);
+        for (number, lost) in (1..).zip(shares) {
+            for (first, survivors) in (1..).zip(shares.windows(scheme.k())) {
+                assert!(rebuild(sample, first, survivors, number).unwrap() == *lost, "{scheme:?}");
             }
         }
         for number in [0, 7] {
-            assert!(matches!(rebuild(&shares, None, number), Err(Error::NoSuchShare(_))));
+            assert!(matches!(rebuild(sample, 1, shares, number), Err(Error::NoSuchShare(_))));
         }
     }
 }
@@ -98,11 +114,14 @@ fn any_k_shares_rebuild_any_share_exactly() {
 #[test]
 fn damage_does_not_spread_to_a_rebuilt_share() {
     for scheme in every_mode(2, 4) {
-        let Sample { shares, .. } = Sample::new(scheme, 7);
+        let sample @ Sample { shares, .. } = &Sample::new(scheme, 7);
         for offset in (0..shares[0].len()).step_by(7) {
             let mut survivors = shares[..3].to_vec();
             survivors[0][offset] ^= 0x40;
-            assert!(rebuild(&survivors, None, 4).unwrap() == shares[3], "{scheme:?} at {offset}");
+            assert!(
+                rebuild(sample, 1, &survivors, 4).unwrap() == shares[3],
+                "{scheme:?} at {offset}"
+            );
         }
     }
 }
