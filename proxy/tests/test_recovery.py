@@ -106,6 +106,17 @@ def test_any_two_folders_restore_everything_by_name(remains, tmp_path, pair):
     assert out.stat().st_mode & 0o777 == 0o700
 
 
+def test_the_manifest_has_the_fields_of_version_1(remains, tmp_path):
+    recover(tmp_path, *remains, "--all-versions")
+    lines = map(json.loads, (tmp_path / "_manifest.jsonl").read_text().splitlines())
+    latest, older = (line for line in lines if line["key"] == "report")
+    report = {"format_version": 1, "bucket": "history", "key": "report", "size": 5}
+    assert latest.items() >= (report | {"file": "history/report"}).items()
+    older_file = f"_versions/history/report.{older['version']}"
+    assert older.items() >= (report | {"file": older_file}).items()
+    assert isinstance(latest["version"], str) and latest["version"] != older["version"]
+
+
 def test_older_versions_come_on_request(remains, tmp_path):
     assert recover(tmp_path, *remains, "--all-versions")["ok"]
     older = (tmp_path / "_versions" / "history").iterdir()

@@ -7,11 +7,12 @@ import struct
 
 import pytest
 from command_line import archistar, finish
+from results_fields import checked
 
 
 def run(name, out, *options):
     finish(archistar("testbed", "run", name, "--out", out, *options))
-    results = json.loads((out / "results.json").read_text())
+    results = checked(json.loads((out / "results.json").read_text()))
     assert results["passed"] and len(results["expectations"]) >= 7
     return results
 

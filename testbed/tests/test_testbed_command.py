@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 from command_line import archistar, children, finish, is_running, until
+from results_fields import checked
 
 from archistar.errors import ArchistarError
 from archistar.testbed.experiment import Experiment
@@ -32,7 +33,7 @@ def start(folder, steps, *options, **more):
 
 
 def results_in(folder):
-    return json.loads((folder / "out" / "results.json").read_text())
+    return checked(json.loads((folder / "out" / "results.json").read_text()))
 
 
 def put(name, size_bytes, **more):

@@ -147,7 +147,17 @@ mod tests {
         assert_eq!(loans(&file), Err("it is lent to the fleet".into()));
         Lease::open(file.path()).unwrap().end().unwrap();
         assert_eq!(loans(&file), Ok(1));
-        assert_eq!(fs::read(file.path()).unwrap(), b"1 sharing 1                    \n");
+    }
+
+    #[test]
+    fn version_1_has_these_bytes() {
+        let file = NamedTempFile::new().unwrap();
+        fs::write(file.path(), "1 sharing 41                   \n").unwrap();
+        assert_eq!(loans(&file), Ok(41));
+        Lease::open(file.path()).unwrap().begin(Duration::ZERO).unwrap();
+        assert_eq!(fs::read(file.path()).unwrap(), b"1 lent 42                      \n");
+        Lease::open(file.path()).unwrap().end().unwrap();
+        assert_eq!(fs::read(file.path()).unwrap(), b"1 sharing 42                   \n");
     }
 
     #[test]

@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 
 // No bucket's name starts with an underscore.
 const MANIFEST: &str = "_manifest.jsonl";
+const MANIFEST_VERSION: u8 = 1;
 const RENAMED: &str = "_renamed";
 const VERSIONS: &str = "_versions";
 const KEPT_CHARACTERS: usize = 50;
@@ -56,6 +57,8 @@ struct Loss {
 
 #[derive(Serialize)]
 struct ManifestLine<'a> {
+    /// `version` is the object's.
+    format_version: u8,
     bucket: &'a str,
     key: &'a str,
     version: String,
@@ -149,7 +152,14 @@ impl Recovery<'_> {
         let file = self.place(draft.path(), wanted, object.size)?;
 
         let (key, version, size) = (&object.key, object.version.to_string(), object.size);
-        let line = ManifestLine { bucket, key, version, size, file: &file };
+        let line = ManifestLine {
+            format_version: MANIFEST_VERSION,
+            bucket,
+            key,
+            version,
+            size,
+            file: &file,
+        };
         writeln!(self.manifest, "{}", serde_json::to_string(&line)?)?;
         self.report.restored += 1;
         self.report.restored_bytes += size;
