@@ -50,6 +50,13 @@ pub(crate) struct Delivery {
     tag: [u8; TAG_BYTES],
 }
 
+impl Delivery {
+    /// The memory that its ids hold.
+    pub fn bytes(&self) -> usize {
+        self.ids.iter().map(|id| size_of::<String>() + id.len()).sum()
+    }
+}
+
 pub(crate) async fn run(
     session: &Session,
     device: &dyn Device,

@@ -37,7 +37,7 @@ pub use crate::handshake::{Caller, OPEN_TIMEOUT};
 use crate::handshake::{Kind, Offer};
 pub use crate::hop::Hop;
 pub use crate::levels::{Refusal, Request};
-#[cfg(feature = "fuzzing")]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use crate::session::fuzzing;
 pub use crate::status::{Block, Direction, Status};
 use crate::{config::LOT_BITS, distiller::Distiller, session::Session};

@@ -1,7 +1,8 @@
 //! The one connection on which two ends make key and account for it.
 
-#[cfg(feature = "fuzzing")]
+#[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
+mod queue;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -21,14 +22,13 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
+use self::queue::Queue;
 use crate::handshake::{Caller, Kind, Negotiation, OPEN_TIMEOUT, Offer, Opened, Tls};
 use crate::levels::Levels;
 use crate::rekeying::{Rekey, Rekeying};
 use crate::{Hop, LOT_BITS, Link, Source, device, distiller, lock};
 
 const MAX_MESSAGE_BYTES: usize = archistar_protocol::MAX_MESSAGE_BYTES + 1024;
-/// The protocols keep far fewer messages in flight, so a full queue means a broken peer.
-const QUEUE_MESSAGES: usize = 4096;
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -56,6 +56,17 @@ pub(crate) enum SourceMessage {
     Device(device::Delivery),
 }
 
+impl SourceMessage {
+    /// The memory that it holds, unless that is always small.
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Distiller(distiller::Message::Protocol(frame)) => frame.len(),
+            Self::Distiller(_) => 0,
+            Self::Device(delivery) => delivery.bytes(),
+        }
+    }
+}
+
 pub(crate) struct Session {
     pub link: Arc<Link>,
     pub closed: CancellationToken,
@@ -69,7 +80,7 @@ pub(crate) struct Session {
     negotiation: Negotiation,
     suite: Suite,
     account: Mutex<Account>,
-    outbox: mpsc::Sender<Message>,
+    outbox: Queue<Message>,
 }
 
 impl Session {
@@ -132,7 +143,7 @@ impl Session {
 
         let mut secret = Secret::default();
         tls.ssl().export_keying_material(&mut *secret, "EXPORTER-archistar-pipes", None)?;
-        let (outbox, outgoing) = mpsc::channel(QUEUE_MESSAGES);
+        let (outbox, outgoing) = Queue::new(&link.config.settings);
         // All that was in store, and as much again that was made while it travelled.
         let max_unclaimed = 2 * link.config.settings.capacity_lots() as usize;
         let store = link.store();
@@ -170,7 +181,7 @@ impl Session {
             (status.problem, status.cipher) = (None, Some(self.suite));
         }
         let (reader, writer) = tokio::io::split(tls);
-        let (to_source, source_inbox) = mpsc::channel(QUEUE_MESSAGES);
+        let (to_source, source_inbox) = Queue::new(&self.link.config.settings);
         let ended = tokio::select! {
             ended = self.read(reader, to_source) => ended,
             ended = self.write(writer, outgoing) => ended,
@@ -187,7 +198,7 @@ impl Session {
     async fn read(
         &self,
         mut reader: impl AsyncRead + Unpin,
-        to_source: mpsc::Sender<SourceMessage>,
+        to_source: Queue<SourceMessage>,
     ) -> anyhow::Result<()> {
         loop {
             let message = timeout(SILENCE_TIMEOUT, frame::read(&mut reader, MAX_MESSAGE_BYTES));
@@ -197,7 +208,7 @@ impl Session {
                 Message::Wanted(lots) => self.levels.send_modify(|now| now.peer_wanted = lots),
                 Message::Rekey(rekey) => self.follow_rekey(&rekey)?,
                 Message::Source(message) => {
-                    ensure!(to_source.try_send(message).is_ok(), "the peer sends too much");
+                    ensure!(to_source.offer(message.bytes(), message), "the peer sends too much");
                 }
             }
         }
@@ -301,7 +312,8 @@ impl Session {
     }
 
     pub fn send(&self, message: Message) {
-        if self.outbox.try_send(message).is_err() {
+        let bytes = if let Message::Source(message) = &message { message.bytes() } else { 0 };
+        if !self.outbox.offer(bytes, message) {
             self.closed.cancel();
         }
     }

@@ -7,8 +7,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use archistar_bounded::at_most;
 use archistar_encryptor::TAG_BYTES;
-use archistar_keystore::{LotId, PerEnd};
+use archistar_keystore::{LOT_BYTES, LotId, PerEnd};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::Receiver;
@@ -46,6 +47,7 @@ pub(crate) struct Start {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Seal {
     pub terms: Terms,
+    #[serde(deserialize_with = "at_most::<{ TAG_BYTES.div_ceil(LOT_BYTES) }, _, _>")]
     lots: Vec<LotId>,
     tag: [u8; TAG_BYTES],
 }

@@ -22,7 +22,7 @@ impl Listener {
     /// Call [`restart`](Self::restart) before anything else.
     pub fn new(link: Arc<Link>) -> anyhow::Result<Self> {
         let (private_key, public_key) = hybrid::generate();
-        let (outbox, outgoing) = mpsc::channel(QUEUE_MESSAGES);
+        let (outbox, outgoing) = Queue::new(&link.config.settings);
         let account = Account::open(link.config.end, &link.store(), 0)?.into();
         let session = Session {
             closed: CancellationToken::new(),
@@ -52,7 +52,7 @@ impl Listener {
 
     /// Takes the peer's frames, and fails if they would end the session.
     pub async fn hear(&self, frames: &[u8]) -> anyhow::Result<()> {
-        let (to_source, _inbox) = mpsc::channel(QUEUE_MESSAGES);
+        let (to_source, _inbox) = Queue::new(&self.session.link.config.settings);
         let is_end = |error: &io::Error| error.kind() == UnexpectedEof;
         match self.session.read(frames, to_source).await {
             Err(error) if error.downcast_ref().is_some_and(is_end) => Ok(()),

@@ -1,5 +1,6 @@
 //! Two link ends in one process, on loopback, with synthetic photons.
 
+mod flood;
 mod intruder;
 mod restarts;
 mod rig;
