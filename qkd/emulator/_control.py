@@ -26,11 +26,23 @@ def read_changes(control: Path) -> dict[str, object]:
             text = file.read((_MAX_KIB << 10) + 1)
         if len(text) > _MAX_KIB << 10:
             raise ValueError(f"a control file has at most {_MAX_KIB} KiB")
-        changes = json.loads(text)
-        if not isinstance(changes, dict):
-            raise ValueError("it must hold one JSON object")
+        return parse_settings(text)
     except FileNotFoundError:
         return {}
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ValueError(f"{control}: {error}") from None
-    return changes
+
+
+def parse_settings(text: str | bytes) -> dict[str, object]:
+    """One JSON object, whose values are at most flat lists, as every setting is."""
+    too_deep = ValueError("the settings are nested too deeply")
+    try:
+        settings = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    if not isinstance(settings, dict):
+        raise ValueError("the settings must be one JSON object")
+    for value in settings.values():
+        if any(isinstance(one, dict | list) for one in (value if type(value) is list else [value])):
+            raise too_deep
+    return settings

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import json
 import math
 import signal
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from ..postproc import TagEncoder
 from ..postproc._feed import host_and_port
-from ._control import read_changes
+from ._control import parse_settings, read_changes
 from ._entangled import Emulator
 from ._optics import Optics
 from ._tagger import Tags
@@ -100,7 +99,7 @@ async def _watch(reader: asyncio.StreamReader) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m archistar.emulator.live", description=__doc__)
     parser.add_argument("addresses", nargs=2, metavar="HOST:PORT", help="Alice's, then Bob's")
-    parser.add_argument("table", nargs="?", default={}, type=json.loads, help="settings, as JSON")
+    parser.add_argument("table", nargs="?", default="{}", help="settings, as JSON")
     parser.add_argument("--paced", action="store_true", help="run no faster than real time")
     parser.add_argument("--control", type=Path, metavar="FILE", help="watch it for changes")
     return parser
@@ -110,10 +109,8 @@ def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the way to end it, not a fault.
     parser = _parser()
     arguments = parser.parse_intermixed_args()
-    if not isinstance(arguments.table, dict):
-        parser.error("the settings must be one JSON object")
     try:
-        optics = Optics.from_table(arguments.table)
+        optics = Optics.from_table(parse_settings(arguments.table))
         asyncio.run(feed(arguments.addresses, optics, arguments.paced, arguments.control))
     except* ValueError as group:
         sys.exit(f"error: {group.exceptions[0]}")

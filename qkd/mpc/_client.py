@@ -87,7 +87,7 @@ class Parties:
                 return read(json.loads(self._request(url, path, body)))
             except (OSError, http.client.HTTPException) as error:
                 raise OffloadError(f"{url}: {error}") from None
-            except (ValueError, LookupError, TypeError):
+            except (ValueError, LookupError, TypeError, RecursionError):
                 raise OffloadError(f"{url}: the answer is not that of a party") from None
 
         with ThreadPoolExecutor(PARTIES) as pool:

@@ -10,6 +10,7 @@ from typing import Any
 import tomli_w
 
 from .errors import ArchistarError
+from .nesting import parse_toml
 
 PRIVATE, PUBLIC = 0o600, 0o644
 _MAX_SMALL_MIB = 16  # As in the Rust programs.
@@ -30,9 +31,7 @@ def read_small(path: Path) -> bytes:
 def read_toml(path: Path) -> dict[str, Any]:
     """Reads a file that people may edit. An error does not show the line: it may hold a secret."""
     try:
-        return tomllib.loads(read_small(path).decode("utf-8-sig"))
-    except RecursionError:
-        raise ArchistarError(f"{path}: its values are nested too deeply") from None
+        return parse_toml(read_small(path).decode("utf-8-sig"), path)
     except UnicodeDecodeError:
         raise ArchistarError(f"{path} is not UTF-8; save it as such") from None
     except tomllib.TOMLDecodeError as error:

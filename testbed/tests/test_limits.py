@@ -96,6 +96,13 @@ def inputs(tmp_path_factory):
         "empty": "",
         "full.toml": "#" * 16 * MIB,
         "nested.toml": "a = " + "[" * 50_000,
+        "dotted.toml": "a." * 40_000 + "a = 1",
+        "quoted.toml": "[" + """a . "\\"." . 'b' .""" * 5000 + "a]",
+        "mixed.toml": "a = " + ("{" + "a." * 60 + "a = ") * 100 + "1" + "}" * 100,
+        "65-deep.toml": "a." * 64 + "a = 1",
+        "64-deep.toml": "a." * 63 + "a = 1",
+        "nested.json": "[" * 50_000,
+        "deep.json": '{"loss_db": ' + "[" * 500 + "]" * 500 + "}",
         "long.toml": "#" * 100_001,
         "256.toml": tomli_w.dumps(star(254)),
         "token.toml": 'nats = { url = "127.0.0.1:0", token_file = "huge" }',
@@ -212,7 +219,6 @@ def scenario(**document):
     ("call", "words"),
     [
         (lambda: read_toml(Path("past")), SMALL),
-        (lambda: read_toml(Path("nested.toml")), "nested too deeply"),
         (lambda: bundle.pack(Path("past"), MIB), SMALL),
         (lambda: signature.sign(Path("empty"), Path("past")), SMALL),
         (lambda: Source.read(Path("long.toml")), "100,000 bytes"),
@@ -223,6 +229,9 @@ def scenario(**document):
         (lambda: sweep.combinations({"seed": range(1001)}), "1 to 1,000"),
         (lambda: sweep.combinations(dict.fromkeys("abcd", range(1000))), "1 to 1,000"),
         (lambda: sweep.parse("seed=" + "[" * 5000), "nested too deeply"),
+        (lambda: sweep.apply({}, {"a." * 5000 + "a": 1}), "nested too deeply"),
+        (lambda: steer(Path("nested.json"), {"cut": True}), "nested too deeply"),
+        (lambda: steer(Path("deep.json"), {"cut": True}), "nested too deeply"),
         (lambda: Emulator().stream(1_000_001), "1,000,000 seconds"),
         (lambda: DecoyEmulator().stream(ABSURD), "1,000,000 seconds"),
         (lambda: steer(Path("past"), {"cut": True}), "at most 64 KiB"),
@@ -236,6 +245,14 @@ def test_a_function_names_the_limit(inputs, monkeypatch, call, words):
     monkeypatch.chdir(inputs)
     with pytest.raises((ArchistarError, Fault, ValueError), match=words):
         call()
+
+
+@pytest.mark.parametrize("read", [read_toml, lambda path: Source.read(path).parse()])
+def test_toml_is_nested_at_most_64_deep(inputs, read):
+    assert read(inputs / "64-deep.toml")
+    for name in "65-deep", "nested", "dotted", "quoted", "mixed":
+        with pytest.raises(ArchistarError, match=f"{name}.toml: .* too deeply; the limit is 64"):
+            read(inputs / f"{name}.toml")
 
 
 def test_a_fault_below_a_long_text_is_found_by_bisection(monkeypatch):

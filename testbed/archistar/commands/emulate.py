@@ -4,12 +4,12 @@ import argparse
 import json
 import math
 import shlex
-import tomllib
 from pathlib import Path
 
 from .. import emulator
 from ..emulator._recording import write_csv, write_decoy
 from ..errors import ArchistarError
+from ..nesting import parse_toml
 from . import Commands, add_command
 
 
@@ -41,8 +41,8 @@ def register(commands: Commands) -> None:
 
 def _setting(text: str) -> tuple[str, object]:
     try:
-        (setting,) = tomllib.loads(text).items()
-    except (ValueError, RecursionError):
+        (setting,) = parse_toml(text, "--set").items()
+    except (ValueError, ArchistarError):
         raise argparse.ArgumentTypeError(
             f"{text!r:.60} is no setting; write one like fibre_km=40, blinded=true or "
             "bob_delays_ps=[0,0,0,0]"

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ArchistarError
+from ..nesting import parse_toml
 
 Place = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
@@ -65,9 +66,7 @@ class Source:
     def parse(self) -> dict[str, Any]:
         """The document."""
         try:
-            return tomllib.loads(self.text)
-        except RecursionError:
-            raise ArchistarError(f"{self.name}: its values are nested too deeply") from None
+            return parse_toml(self.text, self.name)
         except tomllib.TOMLDecodeError as error:
             reason, _, where = str(error).rpartition(" (at ")
             lines = self.text.rstrip().split("\n")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import ArchistarError
+from ..nesting import MAX_DEPTH, parse_toml
 from .source import Fault, advice
 
 Parameters = dict[str, Any]
@@ -25,9 +26,7 @@ def parse(option: str) -> tuple[str, list[Any]]:
 
 def _values(text: str) -> list[Any]:
     try:
-        return list(tomllib.loads(f"values = [{text}]")["values"])
-    except RecursionError:
-        raise ArchistarError(f"{text!r:.60} is nested too deeply") from None
+        return list(parse_toml(f"values = [{text}]", f"{text!r:.60}")["values"])
     except tomllib.TOMLDecodeError:
         if "," not in text:
             return [text.strip()]
@@ -59,6 +58,8 @@ def apply(document: dict[str, Any], parameters: Parameters) -> dict[str, Any]:
     document = copy.deepcopy(document)
     for name, value in parameters.items():
         *path, last = name.split(".")
+        if len(path) >= MAX_DEPTH:
+            raise ArchistarError(f"{name!r:.60} is nested too deeply; the limit is {MAX_DEPTH}")
         tables: list[Any] = [document]
         for key in path:
             tables = [inner for table in tables for inner in _descend(table, key, name)]
