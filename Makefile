@@ -89,10 +89,12 @@ bitstream: ## Build the FPGA's bitstream with Vivado (never yet run)
 install: $(VENV)/.installed ## Build the programs and the Python package into .venv
 
 # setuptools puts the NOTICE file into both, beside the licence.
-dist: $(VENV)/.dist-group ## Build the sdist and the wheel, with the crates' licence notices
-	cargo install --quiet --locked --debug --root $(TOOLS) 'cargo-bundle-licenses@^5'
-	RUST_LOG=error cargo bundle-licenses --format yaml --output NOTICE-crates.yaml
+dist: $(VENV)/.dist-group NOTICE-crates.yaml ## Build the sdist and the wheel, with the crates' licence notices
 	MAKEFLAGS= python -m build --quiet
+
+NOTICE-crates.yaml: Cargo.lock
+	cargo install --quiet --locked --debug --root $(TOOLS) 'cargo-bundle-licenses@^5'
+	RUST_LOG=error cargo bundle-licenses --format yaml --output $@
 
 tools: $(VENV)/.test-group
 	.ci/tools >/dev/null

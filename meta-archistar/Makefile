@@ -8,9 +8,9 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/archistar
 DEPLOYED := $(CACHE)/yocto/build/tmp/deploy/images/$(MACHINE)
 export BITSTREAM
 
-.PHONY: image reference-image image-test format-test crates stages tools
+.PHONY: image reference-image image-test format-test crates stages notices tools
 
-image: $(CACHE)/kas/bin/kas ## The Yocto image and its update, in build/MACHINE
+image: $(CACHE)/kas/bin/kas notices ## The Yocto image and its update, in build/MACHINE
 	scripts/make-keys $(KEYS)
 	mkdir -p $(CACHE)/yocto $(OUT)/$(MACHINE)
 	KAS_WORK_DIR=$(CACHE)/yocto KAS_MACHINE=$(MACHINE) ARCHISTAR_KEYS=$(abspath $(KEYS)) \
@@ -38,11 +38,14 @@ crates: ## Bring the recipe's list of crates up to date with Cargo.lock
 	$(PYTHON) scripts/list_crates.py
 
 # Each stage keeps its result in the cache, and returns at once if that is up to date.
-stages: tools
+stages: tools notices
 	reference/packages
 	reference/u-boot
 	reference/kernel
 	reference/cargo build --package archistar-qkd --package archistar-proxy
+
+notices:
+	$(MAKE) -C .. NOTICE-crates.yaml
 
 tools:
 	reference/tools

@@ -237,6 +237,10 @@ def test_the_root_is_verified_and_has_no_password(board):
     assert board.sh("systemctl --failed --no-legend") == ""
 
 
+def test_it_carries_the_crates_licence_notices(board):
+    assert "package_name: tokio" in board.sh("grep tokio /usr/share/archistar/NOTICE-crates.yaml")
+
+
 def test_each_daemon_runs_confined_as_its_own_user(board):
     for daemon in ("node", "gateway", "ntp", "syslog", "ipsec"):
         unit = f"archistar-{daemon}"

@@ -29,3 +29,12 @@ CARGO_BUILD_FLAGS += "--package archistar-qkd --package archistar-proxy"
 
 # The system's OpenSSL loads providers from its configuration, and is updated with the image.
 export OPENSSL_NO_VENDOR = "1"
+
+# `make image` collects the crates' licence texts first.
+NOTICES = "${ARCHISTAR_CHECKOUT}/LICENSE ${ARCHISTAR_CHECKOUT}/NOTICE-crates.yaml"
+
+do_install:append() {
+    install -D -m 0644 -t ${D}${datadir}/archistar ${NOTICES}
+}
+
+FILES:${PN} += "${datadir}/archistar"
