@@ -31,6 +31,7 @@ LINK = {
     "peer": MARKUP,
     "assurance": "its (OS randomness, emulated link)",
     "up": True,
+    "has_key": True,
     "alarm": f"{MARKUP} listens",
     "emulated": True,
     "qber": 0.0231,

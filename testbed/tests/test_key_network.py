@@ -4,11 +4,14 @@ import os
 import shutil
 import signal
 import tomllib
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 import tomli_w
 from botocore.exceptions import ClientError
 
+from archistar import programs
 from archistar.errors import ArchistarError
 from archistar.provision import provision
 
@@ -33,6 +36,43 @@ def reprovision(network, **changes):
 
 def wait_for_problem(network, site, peer, words):
     network.wait(lambda: words in (network.link_status(site, peer)["problem"] or ""), words, 120)
+
+
+def get(address, path):
+    with closing(HTTPConnection(address.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def test_a_link_without_its_first_key_is_named_to_the_operator_and_the_client(
+    make_topology, launch
+):
+    topology = make_topology("h-d1 r-d2 h-r h-d3") | {"buckets": {"bulk": "computational"}}
+    for link in topology["link"][2:]:
+        link["fibre"] = False
+    with launch(topology, start=False) as network:
+        for site in network.sites:
+            network.start_site(site)
+        network.wait(lambda: all(link["up"] for link in network.link_statuses()), "the links")
+        network.wait(lambda: all(map(network.answers, network.sites)), "the programs")
+
+        assert [link["has_key"] for link in network.link_statuses()] == [False, False, True, True]
+        status = programs.run("archistar-qkd", "status", "--config", network.config("h", "node"))
+        assert "link to d1: up" not in status and "link to d3: up" in status
+        admin = network.sites["h"]["admin"]
+        code, trouble = get(admin, "/readyz")
+        assert code == 503 and trouble.startswith("d1: ")
+        assert 'archistar_link_has_key{peer="d1"} 0' in get(admin, "/metrics")[1]
+        with pytest.raises(ClientError, match="ServiceUnavailable") as refusal:
+            network.s3("h", attempts=1).put_object(Bucket="bulk", Key="k", Body=b"")
+        for link in ("from h to d1", "from r to d2"):
+            assert f"no key yet on the link {link}" in str(refusal.value)
+
+        network.stop_site("d3")
+        network.wait(lambda: not network.link_status("h", "d3")["up"], "the link to fall")
+        stores = tomllib.loads(network.config("h", "gateway").read_text())["stores"]
+        assert get(stores[2]["computational"], "/") == (502, "the link from h to d3 is down")
 
 
 def test_intercept_resend_yields_an_alarm_and_no_key_until_the_attacker_leaves(

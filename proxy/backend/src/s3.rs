@@ -221,12 +221,17 @@ async fn accepted(response: Response<Incoming>) -> Result<Incoming> {
     if status.is_success() {
         return Ok(response.into_body());
     }
+    let is_plain = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/plain");
     let refusal = text(response.into_body(), MAX_REFUSAL_BYTES).await.unwrap_or_default();
     Err(match instant_xml::from_str(&refusal) {
         Ok(Refusal { code, .. }) if code == "NoSuchKey" => Error::NotFound,
         Ok(Refusal { code, message }) => {
             let said = format!("{code}: {}", message.unwrap_or_default());
             Error::Failed(format!("the store answered {status}, {said:?}"))
+        }
+        // So a node says why its tunnel leads nowhere.
+        Err(_) if status == StatusCode::BAD_GATEWAY && is_plain => {
+            Error::Failed(format!("not reached: {refusal:?}"))
         }
         Err(_) => Error::Failed(format!("the store answered {status}")),
     })

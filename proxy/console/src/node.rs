@@ -32,6 +32,7 @@ pub struct Link {
     pub peer: String,
     pub assurance: String,
     pub up: bool,
+    pub has_key: bool,
     pub problem: Option<String>,
     pub alarm: Option<String>,
     pub emulated: bool,

@@ -63,7 +63,7 @@ impl<'a> Overview<'a> {
 
     fn links_tile(&self) -> Tile {
         let (all, tones) = (self.links.len(), self.links.iter().map(|link| link.condition().1));
-        let up = self.links.iter().filter(|link| link.up).count();
+        let up = self.links.iter().filter(|link| link.up && link.has_key).count();
         let alarms = self.links.iter().filter(|link| link.alarm.is_some()).count();
         let rate_bps = self.links.iter().filter(|it| it.up).map(|link| link.key_rate_bps);
         let rate = scaled(rate_bps.fold(0.0, |sum, rate| sum + rate), "bit/s");

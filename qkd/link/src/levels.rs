@@ -127,6 +127,12 @@ impl Levels {
         self.stock[end].saturating_sub(Purpose::Pad.reserve_lots() + self.promised(end))
     }
 
+    /// The lots that must be made, for both directions together, before `need` fits.
+    pub fn missing(&self, need: Need) -> u64 {
+        let wanted = |end| Purpose::Pad.reserve_lots() + self.promised(end) + self.takes(need, end);
+        End::BOTH.iter().map(|&end| wanted(end).saturating_sub(self.stock[end])).sum()
+    }
+
     /// Sets the lots aside if they are free, and says whether it did.
     pub fn promise(&mut self, need: Need) -> bool {
         let yields = need.maintenance && self.waiting.iter().any(|other| !other.maintenance);
@@ -218,6 +224,7 @@ mod tests {
     fn maintenance_gives_way_to_users() {
         let mut levels = levels([200, 200]);
         assert!(!levels.promise(need(53, true)));
+        assert_eq!([52, 53].map(|lots| levels.missing(need(lots, true))), [0, 1]);
         levels.waiting = vec![need(160, false)];
         assert!(!levels.promise(need(1, true)));
         levels.waiting = vec![need(53, true)];

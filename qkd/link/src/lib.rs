@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use archistar_assurance::Level;
-use archistar_keystore::{End, KeyStore, Seed};
+use archistar_keystore::{End, KeyStore, Purpose, Seed};
 use archistar_service::now_unix_s;
 use tokio::task::block_in_place;
 use tokio::time::{sleep, timeout};
@@ -44,6 +44,9 @@ use crate::{config::LOT_BITS, distiller::Distiller, session::Session};
 use crate::{report::TICK_PS, unit::Unit};
 
 const REDIAL_PAUSE: Duration = Duration::from_millis(250);
+/// Shorter than a gateway's deadlines, so that it learns the cause.
+const KEYLESS_PATIENCE: Duration = Duration::from_secs(3);
+const NO_KEY: &str = "no key yet, so it carries nothing";
 const SEED_POLL: Duration = Duration::from_secs(1);
 
 /// One end of a link. It needs Tokio's multi-threaded runtime.
@@ -119,6 +122,11 @@ impl Link {
         let mut status = self.report().clone();
         status.alarm = self.destruction().or_else(|| self.unit_alarm()).or(status.alarm);
         status.up = self.session().is_ok();
+        status.has_key = !self.has_fibre()
+            || stock.0.iter().all(|&lots| lots > Purpose::Rekeying.reserve_lots());
+        if status.up && !status.has_key {
+            status.problem.get_or_insert_with(|| NO_KEY.into());
+        }
         status.send.stock_bits = stock[self.config.end] * LOT_BITS;
         status.receive.stock_bits = stock[self.config.end.peer()] * LOT_BITS;
         let basis = self.weakness().map_or_else(|| self.site.randomness.to_string(), String::from);
@@ -194,6 +202,18 @@ impl Link {
     /// Waits until the link holds the pad for `request`, and sets it aside for a few seconds.
     pub async fn admit(&self, request: Request) -> Result<(), Refusal> {
         self.session_for(Level::Its)?.admit(request).await
+    }
+
+    /// Returns if, after a few seconds, the link has no key to carry anything.
+    pub async fn found_keyless(&self) -> Refusal {
+        loop {
+            sleep(KEYLESS_PATIENCE).await;
+            if let Status { has_key: false, alarm, problem, .. } = self.status() {
+                let cause = alarm.or(problem.filter(|problem| problem != NO_KEY));
+                let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+                return Refusal::Short(format!("no key yet on {}{cause}", self.name()));
+            }
+        }
     }
 
     fn session(&self) -> Result<Arc<Session>, Refusal> {

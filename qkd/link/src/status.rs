@@ -19,7 +19,9 @@ pub struct Status {
     pub assurance: String,
     /// Whether the two ends are connected.
     pub up: bool,
-    /// Why they are not, or why they make no key.
+    /// Whether it has the key to carry anything. A seed alone is not enough, unless it has no fibre.
+    pub has_key: bool,
+    /// Why the ends are not connected, or why they make or have no key.
     pub problem: Option<String>,
     /// Set while the fibre or the classical channel looks tampered with, or the tags keep failing.
     pub alarm: Option<String>,

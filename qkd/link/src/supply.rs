@@ -10,8 +10,8 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use crate::levels::{Levels, Need, Refusal, Request};
-use crate::lock;
 use crate::session::Session;
+use crate::{LOT_BITS, lock};
 
 /// Pad is leased at least this many lots at a time, to spare the disks.
 const LEASE_AHEAD_LOTS: usize = 16;
@@ -61,8 +61,10 @@ impl Session {
         match self.closed.run_until_cancelled(waited).await {
             Some(Ok(())) => Ok(()),
             Some(Err(_)) if request.maintenance => Err(Refusal::Short(format!(
-                "{} (audits, repairs and renewals leave half of fill_bits to users)",
-                self.shortage()
+                "{} ({} bits are missing; audits, repairs and renewals give way to users, and \
+                 leave half of fill_bits to them)",
+                self.shortage(),
+                self.levels.borrow().missing(need) * LOT_BITS
             ))),
             Some(Err(_)) => Err(Refusal::Short(self.shortage())),
             None => Err(Refusal::Down(format!("{link} is down"))),

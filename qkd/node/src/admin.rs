@@ -95,7 +95,7 @@ async fn scrape(State(node): State<Node>) -> impl IntoResponse {
 
 async fn readiness(State(node): State<Node>) -> (StatusCode, String) {
     let Status { links, ipsec, .. } = node.status();
-    let troubled = links.iter().filter(|link| !link.up || link.alarm.is_some());
+    let troubled = links.iter().filter(|link| !link.up || !link.has_key || link.alarm.is_some());
     let troubled = troubled.map(|link| format!("{}: {}\n", link.peer, condition(link)));
     let closed = ipsec.iter().filter(|tunnel| tunnel.key_age_s.is_none());
     match troubled.chain(closed.map(|tunnel| format!("{tunnel}\n"))).collect::<String>() {

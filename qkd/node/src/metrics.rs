@@ -18,8 +18,9 @@ pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0
 /// A name, its help, and how to read it.
 type Metric<T> = (&'static str, &'static str, MetricType, fn(&T) -> f64);
 
-const PER_LINK: [Metric<Link>; 9] = [
+const PER_LINK: [Metric<Link>; 10] = [
     ("up", "Whether the ends are connected", MetricType::Gauge, |link| link.up.into()),
+    ("has_key", "Whether it has key to carry data", MetricType::Gauge, |link| link.has_key.into()),
     ("alarm", "Whether it looks attacked", MetricType::Gauge, |link| link.alarm.is_some().into()),
     ("locked", "Whether the taggers' clocks match", MetricType::Gauge, |link| link.locked.into()),
     ("qber", "The last error rate", MetricType::Gauge, |link| link.qber.unwrap_or(f64::NAN)),

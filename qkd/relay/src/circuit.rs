@@ -66,8 +66,14 @@ impl Network {
     }
 
     async fn extend(&self, open: Open, level: Level) -> Result<Hop, Refusal> {
-        let mut hop = self.next_link(&open.route)?.connect(level).await.map_err(down)?;
-        hop.ask::<Answer>(open).await.map_err(down)??;
+        let link = self.next_link(&open.route)?;
+        let mut hop = link.connect(level).await.map_err(down)?;
+        // A key's users wait for all of `key_wait_s`. A gateway would give up, and not know why.
+        let is_patient = open.route.cargo == Cargo::Keys;
+        tokio::select! {
+            answer = hop.ask::<Answer>(open) => answer.map_err(down)??,
+            refusal = link.found_keyless(), if !is_patient => return Err(refusal),
+        }
         Ok(hop)
     }
 

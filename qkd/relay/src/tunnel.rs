@@ -1,12 +1,19 @@
 //! A gateway's or a storage node's way to a store: a local port for each level.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use archistar_assurance::Level;
 use archistar_encryptor::Pipe;
-use archistar_link::{Refusal, Request};
+use archistar_link::{OPEN_TIMEOUT, Refusal, Request};
 use archistar_topology::{Cargo, Route};
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Response, StatusCode};
+use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
 
 use crate::{Network, accept_forever};
 
@@ -28,8 +35,13 @@ impl Network {
         store: String,
         level: Level,
     ) -> anyhow::Result<()> {
-        let hop = self.on_first_live_route(&store, |route| self.open(route, level)).await?;
-        hop.splice(Pipe::plain(local)?).await
+        match self.on_first_live_route(&store, |route| self.open(route, level)).await {
+            Ok(hop) => hop.splice(Pipe::plain(local)?).await,
+            Err(refusal) => {
+                explain(local, &refusal).await;
+                Err(refusal.into())
+            }
+        }
     }
 
     /// Tries a detour only around what is down; key that is short is waited for, not evaded.
@@ -53,4 +65,17 @@ impl Network {
         }
         Err(first_refusal.unwrap_or_else(|| Refusal::Never(format!("no route leads to {store:?}"))))
     }
+}
+
+/// Answers one request in the store's place, if the caller is still there.
+async fn explain(local: TcpStream, refusal: &Refusal) {
+    let answer = service_fn(|_| async {
+        let mut response = Response::new(refusal.to_string());
+        *response.status_mut() = StatusCode::BAD_GATEWAY;
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+        Ok::<_, Infallible>(response)
+    });
+    let served =
+        http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(local), answer);
+    _ = timeout(OPEN_TIMEOUT, served).await;
 }

@@ -117,7 +117,12 @@ async fn without_qkd_key_a_link_with_a_fibre_carries_nothing() {
     }
     let repair = Request { maintenance: true, ..Request::default() };
     let refusal = rig.ends[End::Alice].admit(repair).await.unwrap_err().to_string();
+    // In each direction: the reserve of 48 lots, half of 123, and one, less the seed's 16.
+    assert!(refusal.contains(&format!("{} bits are missing", 2 * 94 * LOT_BITS)), "{refusal}");
     assert!(refusal.contains("leave half of fill_bits"), "{refusal}");
+    for status in rig.statuses() {
+        assert!(status.up && !status.has_key && status.problem.is_some(), "{status:?}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -125,6 +130,7 @@ async fn a_link_without_fibre_is_computational_only() {
     let rig =
         Rig::start_with(Rig::settings(), |_, _, config| config.source = crate::Source::None).await;
     rig.echo(Level::Computational, 300_000).await.unwrap();
+    assert!(rig.statuses().iter().all(|status| status.has_key && status.problem.is_none()));
     assert!(rig.echo(Level::Its, 1).await.unwrap_err().to_string().contains("no fibre"));
     assert_eq!(rig.ends[End::Alice].status().assurance, "computational (no fibre)");
 }
