@@ -238,3 +238,5 @@ def test_an_unusable_range_is_ignored_unless_it_is_signed(s3, url, bucket, asked
     ):
         assert (reply.status, reply.data) == (200, b"whole")
     assert code(send_signed("GET", address, header)) == (400, "InvalidArgument")
+    with refused(400, "InvalidArgument"):
+        read(s3, bucket, "k", Range=asked)
