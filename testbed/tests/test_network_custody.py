@@ -6,7 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from archistar import programs
+from archistar.provision import provision
 
 
 def custody(gateway, command):
@@ -72,3 +75,36 @@ def test_data_centres_rebuild_a_share_over_their_own_links(make_topology, launch
         assert report["ok"] and report["mended_between_nodes"] == 1, report
         assert lost.read_bytes() == share
         assert network.link_status("d2", "d1")["send"]["pad_bits"] > 8 * 5_000
+
+
+@pytest.mark.slow
+def test_the_repair_of_a_replaced_unit_waits_for_its_new_link_and_then_ends(make_topology, launch):
+    settings = {"fill_bits": 6_000_000, "capacity_bits": 6_000_000, "key_wait_s": 2}
+    with launch(make_topology("h-d1 h-d2 h-d3", **settings), key_bits=4_000_000) as network:
+        (gateway,), stores = (network.endpoints()[kind] for kind in ("gateways", "stores"))
+        for key in ("first", "second", "third"):
+            put_both(network, "h", key)
+        assert custody(gateway, "audit")["ok"]
+        shares = {path: path.read_bytes() for path in files(stores[2]) if path.stat().st_size}
+
+        network.stop_site("d3")
+        network.processes.stop("h+d3.emulator")
+        shutil.rmtree(network.bundles / "d3")
+        topology = network.bundles.parent / "topology.toml"
+        provision(topology, network.bundles, users=["radiology"], replace=["d3"])
+        network.start_site("d3")
+        link = network.plan["links"][2]
+        network.start_emulator(link, "--paced")
+        network.wait(lambda: network.link_status("d3", "h")["blocks"], "the first key")
+
+        assert not custody(gateway, "repair")["ok"]
+        network.wait(lambda: "d3" in custody(gateway, "status")["waiting_for_key"], "a cause", 60)
+        status = custody(gateway, "status")
+        assert status["jobs"] == ["repair of all buckets"]
+        assert "bits are missing" in status["waiting_for_key"]["d3"]
+
+        network.processes.stop("h+d3.emulator")
+        network.start_emulator(link)
+        network.wait(lambda: not custody(gateway, "status")["jobs"], "the repair")
+        assert custody(gateway, "status")["last_audit"]["ok"]
+        assert {path: path.read_bytes() for path in shares} == shares

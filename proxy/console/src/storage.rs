@@ -46,6 +46,8 @@ pub struct Store {
     pub takes_its: bool,
     /// The shares that wait to be mended or deleted there.
     pub backlog: u64,
+    /// Why jobs and healing get no pad on the way to it.
+    pub shortage: Option<String>,
 }
 
 /// One bucket.

@@ -54,7 +54,7 @@ pub async fn run(vault: &Vault, journal: &Journal, scope: &Scope, mend: bool) ->
         None => match vault.shelves().await {
             Ok(buckets) => [vec![vault.catalog()], buckets].concat(),
             Err(error) => {
-                audit.examiner.report.add_problem(format!("no bucket was checked: {error}"));
+                audit.examiner.report.add_failure("no bucket was checked", &error);
                 Vec::new()
             }
         },
@@ -65,7 +65,7 @@ pub async fn run(vault: &Vault, journal: &Journal, scope: &Scope, mend: bool) ->
             audit
                 .examiner
                 .report
-                .add_problem(format!("{what} was not checked to its end: {error}"));
+                .add_failure(&format!("{what} was not checked to its end"), &error);
         }
     }
     let report = audit.conclude(&shelves, watch);

@@ -12,10 +12,10 @@ use archistar_vault::{self as vault, Policy, Vault};
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::journal::Journal;
-use crate::{Report, Scope, audit};
+use crate::{Report, Scope, audit, is_want_of_key};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_hours(6);
@@ -52,6 +52,17 @@ pub struct Outcome {
     pub unreached: Vec<String>,
     /// For a repair, the state that it left.
     pub report: Option<Report>,
+}
+
+impl Outcome {
+    /// Whether the job is over. Otherwise the gateway keeps trying.
+    pub fn is_final(&self) -> bool {
+        self.unreached.is_empty() && !self.lacks_key()
+    }
+
+    fn lacks_key(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.lacks_key)
+    }
 }
 
 impl Task {
@@ -98,8 +109,9 @@ pub async fn work(
     let (mut first, mut pause) = (Some(first), FIRST_PAUSE);
     loop {
         let mut outcome = job.attempt(&vault, &journal).await;
+        let lacks_key = outcome.as_ref().map_or_else(is_want_of_key, Outcome::lacks_key);
         let is_over = match &outcome {
-            Ok(outcome) => outcome.unreached.is_empty(),
+            Ok(outcome) => outcome.is_final(),
             Err(error) => {
                 tracing::warn!(%job, "a job failed: {error:#}");
                 matches!(error.downcast_ref(), Some(vault::Error::Invalid(_)))
@@ -116,11 +128,23 @@ pub async fn work(
         if is_over {
             return;
         }
-        sleep(pause).await;
-        pause = LONGEST_PAUSE.min(2 * pause);
-        while !job.unreached.is_empty() && absent(&vault).await == job.unreached {
-            sleep(FIRST_PAUSE).await;
+        if lacks_key {
+            _ = tokio::join!(sleep(pause), timeout(LONGEST_PAUSE, await_key(&vault)));
+        } else {
+            sleep(pause).await;
+            while !job.unreached.is_empty() && absent(&vault).await == job.unreached {
+                sleep(FIRST_PAUSE).await;
+            }
         }
+        pause = LONGEST_PAUSE.min(2 * pause);
+    }
+}
+
+/// Returns once one of the links that lack pad has it: the job may not need the others.
+async fn await_key(vault: &Vault) {
+    let lacking = vault.lacking_key().await;
+    while !lacking.is_empty() && vault.lacking_key().await.is_superset(&lacking) {
+        sleep(FIRST_PAUSE).await;
     }
 }
 

@@ -63,6 +63,7 @@ impl Journal {
             last_renewal_unix_s,
             pending_erasures: erasures.collect(),
             jobs: jobs.iter().map(Job::to_string).collect(),
+            waiting_for_key: BTreeMap::new(),
         }
     }
 

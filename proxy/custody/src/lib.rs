@@ -59,7 +59,8 @@ impl Custodian {
 
     /// What a console shows. It asks no store.
     pub fn status(&self) -> Status {
-        let mut status = self.journal.status();
+        let mut status =
+            Status { waiting_for_key: self.vault.shortages(), ..self.journal.status() };
         for (store, owed) in self.vault.backlog() {
             *status.repair_backlog.entry(store).or_default() += owed as u64;
         }
@@ -147,6 +148,10 @@ async fn shelf_of(vault: &Vault, bucket: &str) -> Result<Shelf> {
     let mut shelves = vault.shelves().await?.into_iter();
     let shelf = shelves.find(|shelf| shelf.bucket.as_deref() == Some(bucket));
     shelf.with_context(|| format!("there is no bucket {bucket:?}"))
+}
+
+fn is_want_of_key(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(vault::Error::NotEnoughKey(_)))
 }
 
 fn random() -> u64 {

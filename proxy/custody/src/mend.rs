@@ -15,6 +15,7 @@ use futures::future::try_join_all;
 use futures::{StreamExt, stream};
 
 use crate::examine::{Examiner, Flawed};
+use crate::is_want_of_key;
 use crate::journal::Journal;
 
 const CONCURRENT_FILES: usize = 4;
@@ -54,6 +55,7 @@ impl Examiner<'_> {
                 Ok(false) => self.report.mended_by_gateway += 1,
                 Err(error) => {
                     tracing::warn!(store = self.name(store), "a share was not mended: {error:#}");
+                    self.report.lacks_key |= is_want_of_key(&error);
                     continue;
                 }
             }

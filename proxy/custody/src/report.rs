@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use archistar_audit::Ticket;
 use archistar_audit::wire::Flaw;
+use archistar_vault::Error;
 use serde::{Deserialize, Serialize};
 
 use crate::SpotCheck;
@@ -42,6 +43,9 @@ pub struct Report {
     /// What an outsider needs to repeat the audit, if it was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tickets: Vec<Ticket>,
+    /// Whether something was left undone for want of one-time pad.
+    #[serde(skip)]
+    pub(crate) lacks_key: bool,
 }
 
 /// One store's missing or bad file.
@@ -74,9 +78,16 @@ impl Report {
         }
     }
 
+    /// Adds a problem that an error of the vault's has caused.
+    pub(crate) fn add_failure(&mut self, what: &str, error: &Error) {
+        self.lacks_key |= matches!(error, Error::NotEnoughKey(_));
+        self.add_problem(format!("{what}: {error}"));
+    }
+
     pub(crate) fn conclude(&mut self) {
         let faulty: BTreeSet<_> = self.flawed.keys().chain(self.unreachable.keys()).collect();
         self.faulty = faulty.into_iter().cloned().collect();
         self.ok = self.faulty.is_empty() && self.problems.is_empty();
+        self.lacks_key &= !self.ok;
     }
 }

@@ -17,6 +17,8 @@ pub struct Status {
     pub pending_erasures: Vec<PendingErasure>,
     /// The work that is under way or waits for a store, in words.
     pub jobs: Vec<String>,
+    /// By store, why jobs and healing get no one-time pad on the way to it.
+    pub waiting_for_key: BTreeMap<String, String>,
 }
 
 /// The verdict of an audit.

@@ -5,8 +5,10 @@ mod inventory;
 mod purge;
 mod reshare;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::future::join_all;
 use tokio::sync::{broadcast, watch};
 
 pub use self::inventory::{File, Inventory};
@@ -73,6 +75,20 @@ impl Vault {
     pub async fn probe(&self, store: u16) -> Result<()> {
         let probed = self.buckets.peer(store)?.probe().await;
         probed.map_err(|error| Error::Unavailable(error.to_string()))
+    }
+
+    /// The stores whose links have too little pad for maintenance. Asking spends none, but takes
+    /// as long as a link waits for key, and has it make more meanwhile.
+    pub async fn lacking_key(&self) -> BTreeSet<u16> {
+        let peers = &self.buckets.cluster.peers;
+        let lacks = join_all(peers.iter().map(|peer| peer.lacks_key()).collect::<Vec<_>>()).await;
+        peers.iter().zip(lacks).filter_map(|(peer, lacks)| lacks.then_some(peer.store.id)).collect()
+    }
+
+    /// By store, why maintenance has lately got no pad. It asks nobody.
+    pub fn shortages(&self) -> BTreeMap<String, String> {
+        let peers = self.buckets.cluster.peers.iter();
+        peers.filter_map(|peer| Some((peer.store.name.clone(), peer.shortage()?))).collect()
     }
 
     /// Waits until maintenance may transfer so many more bytes of a store's.

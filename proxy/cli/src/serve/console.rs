@@ -31,6 +31,7 @@ impl Source for Parts {
                 answer,
                 takes_its: store.its.is_some(),
                 backlog: status.repair_backlog.get(&store.name).copied().unwrap_or(0),
+                shortage: status.waiting_for_key.get(&store.name).cloned(),
             });
             Storage {
                 stores: stores.collect(),

@@ -169,6 +169,10 @@ impl Job {
         }
         if let Some(report) = &done.report {
             self.gateway.print(report, show::report)?;
+            ensure!(
+                done.done,
+                "not done; the gateway keeps trying, and `status` shows for what it waits"
+            );
             ensure!(report.ok, "not everything could be mended");
             return Ok(());
         }

@@ -8,6 +8,7 @@ mod erasure;
 mod memory;
 mod moves;
 mod nodes;
+mod pad;
 mod peers;
 mod renewal;
 #[allow(dead_code, reason = "the vault's tests use the rest")]

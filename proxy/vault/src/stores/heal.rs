@@ -83,13 +83,15 @@ impl Backlog {
         round.into_iter().map(|(_, name)| name).collect()
     }
 
-    fn conclude(&self, name: &str, job: &Job, succeeded: bool) {
+    fn conclude(&self, name: &str, job: &Job, outcome: &Result<()>) {
         let mut jobs = lock(&self.jobs);
         // A deletion may have taken the place of the restoration meanwhile.
         let same = |current: &&mut Job| current.restore.is_some() == job.restore.is_some();
         let Some(current) = jobs.by_name.get_mut(name).filter(same) else { return };
         current.attempts += 1;
-        if succeeded || current.attempts == MAX_ATTEMPTS {
+        // A new link takes hours to make the pad, and asking for it costs none.
+        let lacks_key = matches!(outcome, Err(Error::NotEnoughKey(_)));
+        if outcome.is_ok() || (current.attempts >= MAX_ATTEMPTS && !lacks_key) {
             jobs.by_name.remove(name);
         }
     }
@@ -126,7 +128,7 @@ async fn attempt(peer: &Arc<Peer>, name: String) -> Result<()> {
         Some(file) => restore(file, peer).await,
         None => peer.delete(&name).await.map_err(blaming(peer)),
     };
-    peer.backlog.conclude(&name, &job, outcome.is_ok());
+    peer.backlog.conclude(&name, &job, &outcome);
     outcome
 }
 

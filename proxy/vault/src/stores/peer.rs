@@ -23,6 +23,9 @@ const MAX_INDEX_FILES: usize = 100_000;
 /// A storage node syncs a folder once for all the deletions that wait together.
 pub const CONCURRENT_DELETIONS: usize = 8;
 
+/// Work that waits for key asks again sooner than this.
+const SHORTAGE_SHOWN: Duration = ADMISSION_TIMEOUT.saturating_mul(2);
+
 /// A bad share that a read came across.
 #[derive(Clone, Debug)]
 pub struct Noticed {
@@ -32,6 +35,13 @@ pub struct Noticed {
     pub file: String,
     /// Whether it was missing rather than wrong.
     pub is_missing: bool,
+}
+
+/// Maintenance for which the link had too little pad.
+struct Shortage {
+    demand: Demand,
+    why: String,
+    refused: Instant,
 }
 
 pub struct Peer {
@@ -45,6 +55,8 @@ pub struct Peer {
     disfavoured_until: Mutex<Instant>,
     /// When the maintenance so far is due to have ended.
     paced_until: Mutex<Instant>,
+    /// The last one, until as much has been admitted.
+    shortage: Mutex<Option<Shortage>>,
     pub noticed: broadcast::Sender<Noticed>,
     tasks: Tasks,
     survey_wanted: Arc<Notify>,
@@ -66,6 +78,7 @@ impl Peer {
             away: AtomicBool::new(false),
             disfavoured_until: Mutex::new(Instant::now()),
             paced_until: Mutex::new(Instant::now()),
+            shortage: Mutex::default(),
             noticed: noticed.clone(),
             tasks: tasks.clone(),
             survey_wanted: survey.clone(),
@@ -192,14 +205,44 @@ impl Peer {
     }
 
     /// Waits until the link can carry one request with this much payload.
-    pub async fn admit(&self, level: Level, mut demand: Demand) -> Result<()> {
+    pub async fn admit(&self, level: Level, demand: Demand) -> Result<()> {
         if level == Level::Computational {
             return Ok(());
         }
-        for bytes in [&mut demand.send_bytes, &mut demand.receive_bytes] {
+        let mut gross = demand;
+        for bytes in [&mut gross.send_bytes, &mut gross.receive_bytes] {
             *bytes = bytes.saturating_add(OVERHEAD_BYTES);
         }
-        within(ADMISSION_TIMEOUT, self.backend(level)?.admit(demand)).await
+        let outcome = within(ADMISSION_TIMEOUT, self.backend(level)?.admit(gross)).await;
+        if demand.maintenance {
+            self.note_shortage(demand, outcome.as_ref().err());
+        }
+        outcome
+    }
+
+    /// Asks again for the pad that maintenance was last refused, or else for the least.
+    pub async fn lacks_key(&self) -> bool {
+        let last = lock(&self.shortage).as_ref().map(|last| last.demand);
+        let demand = Demand { maintenance: true, ..last.unwrap_or_default() };
+        matches!(self.admit(Level::Its, demand).await, Err(Error::NotEnoughKey(_)))
+    }
+
+    /// Why maintenance gets no pad, if it has asked of late.
+    pub fn shortage(&self) -> Option<String> {
+        let shortage = lock(&self.shortage);
+        let recent = shortage.as_ref().filter(|last| last.refused.elapsed() < SHORTAGE_SHOWN);
+        recent.map(|last| last.why.clone())
+    }
+
+    fn note_shortage(&self, demand: Demand, error: Option<&Error>) {
+        let mut shortage = lock(&self.shortage);
+        if let Some(Error::NotEnoughKey(why)) = error {
+            *shortage = Some(Shortage { demand, why: why.clone(), refused: Instant::now() });
+        } else {
+            shortage.take_if(|Shortage { demand: last, .. }| {
+                last.send_bytes <= demand.send_bytes && last.receive_bytes <= demand.receive_bytes
+            });
+        }
     }
 
     async fn in_time<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {

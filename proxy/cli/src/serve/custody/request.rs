@@ -78,7 +78,8 @@ impl Work {
         if !wait {
             return Ok(done);
         }
-        let Outcome { files, unreached, report } = started.outcome().await?;
-        Ok(Done { done: unreached.is_empty(), unreached, files, report, ..done })
+        let outcome = started.outcome().await?;
+        let (is_final, Outcome { files, unreached, report }) = (outcome.is_final(), outcome);
+        Ok(Done { done: is_final, unreached, files, report, ..done })
     }
 }

@@ -61,6 +61,9 @@ pub fn status(status: &Status) {
         println!("backlog       {shares} at {store}");
     }
     status.jobs.iter().for_each(|job| println!("under way     {job}"));
+    for (store, why) in &status.waiting_for_key {
+        println!("waits for key to {store}: {why}");
+    }
 }
 
 fn ago(unix_s: u64) -> String {
