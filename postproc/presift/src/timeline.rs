@@ -142,6 +142,8 @@ impl Timeline {
         self.forgotten += count as u64;
         self.stale += count;
         if self.stale > self.tags.len() / 2 {
+            // A cold search holds several times as many events as a lock does.
+            self.tags.shrink_to(2 * self.tags.len());
             self.tags.drain(..self.stale);
             self.stale = 0;
         }
@@ -149,5 +151,23 @@ impl Timeline {
 
     fn position(&self, time_ps: i64) -> usize {
         self.tags().partition_point(|tag| tag.time_ps < time_ps)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_room_of_a_backlog_is_given_back() {
+        let mut timeline = Timeline::new(Side::Bob, 0, usize::MAX);
+        let mut push_and_forget = |span: Range<i64>| {
+            timeline.extend(span.clone().map(|time_ps| Tag { time_ps, detectors: 1 })).unwrap();
+            timeline.forget_before(span.end - 10);
+            timeline.tags.capacity()
+        };
+        assert!(push_and_forget(0..100_000) >= 100_000);
+        assert!(push_and_forget(100_000..101_000) < 3_000);
+        assert_eq!(timeline.tags().len(), 10);
     }
 }

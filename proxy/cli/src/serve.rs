@@ -56,7 +56,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
-        let runtime = tokio::runtime::Runtime::new()?;
+        let runtime = archistar_service::daemon_runtime()?;
         let outcome = runtime.block_on(async {
             match self {
                 Self::Gateway { config } => gateway(&config).await,

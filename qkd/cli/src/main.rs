@@ -1,7 +1,6 @@
 //! The `archistar-qkd` command.
 
 mod distill;
-mod heap;
 mod offload;
 mod recordings;
 mod site;

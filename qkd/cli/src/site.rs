@@ -6,7 +6,6 @@ use archistar_assurance::Randomness;
 use archistar_node::{Changes, Config};
 use tokio::runtime::Runtime;
 
-use crate::heap;
 use crate::recordings::print;
 
 #[derive(clap::Subcommand)]
@@ -68,8 +67,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Node { config } => {
-                heap::return_large_blocks();
-                let runtime = Runtime::new()?;
+                let runtime = archistar_service::daemon_runtime()?;
                 let outcome = runtime.block_on(archistar_node::run(Config::read(&config)?));
                 // A block in mid-distillation is not worth waiting for. Nor may the runtime be shut
                 // down under it: its task would panic at its next timer.

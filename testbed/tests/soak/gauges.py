@@ -30,7 +30,9 @@ class Gauges:
         for name in self._rig.names:
             with suppress(KeyError, psutil.NoSuchProcess):  # It has been killed.
                 process = psutil.Process(self._rig.processes.pid(name))
-                yield ("memory", name), process.memory_info().rss
+                memory = process.memory_info()
+                # Without the program's own pages: the kernel drops some, which would hide a leak.
+                yield ("memory", name), memory.rss - memory.shared
                 yield ("descriptors", name), process.num_fds()
                 yield ("threads", name), process.num_threads()
 
