@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use archistar_assurance::Level;
-use archistar_backend::{self as backend, ADMISSION_TIMEOUT, Backend, Demand, OVERHEAD_BYTES};
+use archistar_backend::{self as backend, Backend, Demand, admit};
 use futures::TryStreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
@@ -74,13 +74,9 @@ impl Node {
             Level::Its => self.its.as_ref().ok_or_else(|| failed("no its endpoint"))?,
         };
         let request = wire::encode(request);
-        let demand = Demand {
-            send_bytes: request.len() as u64 + OVERHEAD_BYTES,
-            receive_bytes: reply_bytes + OVERHEAD_BYTES,
-            maintenance: true,
-        };
         if level == Level::Its {
-            timeout(ADMISSION_TIMEOUT, backend.admit(demand)).await.map_err(late)??;
+            let (send_bytes, receive_bytes) = (request.len() as u64, reply_bytes);
+            admit(&**backend, Demand { send_bytes, receive_bytes, maintenance: true }).await?;
         }
         let mut body = timeout(STALL_LIMIT, backend.call(request)).await.map_err(late)??;
         let mut reply = Vec::new();

@@ -9,6 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use tokio::time::timeout;
 
 /// The name to which [`Backend::call`] posts. No file has it.
 pub const CALL_NAME: &str = ".custody";
@@ -16,8 +17,7 @@ pub const CALL_NAME: &str = ".custody";
 /// What HTTP and the link's framing may add to a request, and to its reply.
 pub const OVERHEAD_BYTES: u64 = 700;
 
-/// The deadline for [`Backend::admit`]. The link decides how long it waits for key, so this only
-/// guards against its hanging.
+/// The longest that [`admit`] waits, however patient the link is.
 pub const ADMISSION_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Bytes on their way to or from a store.
@@ -99,4 +99,13 @@ pub struct Demand {
     pub receive_bytes: u64,
     /// Whether no user waits for it, so that it should give way to those who do.
     pub maintenance: bool,
+}
+
+/// Waits until the link holds key for one request with this much payload.
+pub async fn admit(backend: &dyn Backend, mut payload: Demand) -> Result<()> {
+    for bytes in [&mut payload.send_bytes, &mut payload.receive_bytes] {
+        *bytes = bytes.saturating_add(OVERHEAD_BYTES);
+    }
+    let late = |_| Error::NotEnoughKey(format!("the node granted none in {ADMISSION_TIMEOUT:?}"));
+    timeout(ADMISSION_TIMEOUT, backend.admit(payload)).await.map_err(late)?
 }

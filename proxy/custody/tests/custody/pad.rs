@@ -1,5 +1,7 @@
 //! Work in an `its` bucket while a link has too little pad, as a new one has for hours.
 
+use std::time::Duration;
+
 use crate::rig::*;
 use crate::{Gateway, finish};
 
@@ -39,6 +41,23 @@ async fn a_repair_waits_for_the_pad_to_audit_and_for_the_pad_to_mend() {
         assert!(status.last_audit.unwrap().ok && status.waiting_for_key.is_empty());
         assert!(rig.files(2) == whole);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repair_outlasts_a_link_that_is_more_patient_than_the_gateway() {
+    let rig = Rig::new();
+    let gateway = gateway_with_a_scan(&rig).await;
+    let whole = rig.files(2);
+    rig.rot(2, "/d/");
+    rig.padded[2].traffic().key_bytes = Some(0);
+    rig.padded[2].traffic().key_wait = Duration::from_hours(1);
+    assert!(!finish(gateway.custodian.repair(None, false).await).await.is_final());
+    pass(HOURS_S).await;
+    let waiting = gateway.custodian.status().waiting_for_key;
+    assert_eq!(waiting["dc-2"], "the node granted none in 120s");
+    rig.padded[2].traffic().key_bytes = None;
+    gateway.settle().await;
+    assert!(rig.files(2) == whole);
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use archistar_assurance::Level;
-use archistar_backend::{ADMISSION_TIMEOUT, Backend, Demand, Error, OVERHEAD_BYTES, Result};
+use archistar_backend::{ADMISSION_TIMEOUT, Backend, Demand, Error, Result, admit};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{Notify, broadcast};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -209,11 +209,7 @@ impl Peer {
         if level == Level::Computational {
             return Ok(());
         }
-        let mut gross = demand;
-        for bytes in [&mut gross.send_bytes, &mut gross.receive_bytes] {
-            *bytes = bytes.saturating_add(OVERHEAD_BYTES);
-        }
-        let outcome = within(ADMISSION_TIMEOUT, self.backend(level)?.admit(gross)).await;
+        let outcome = admit(self.backend(level)?, demand).await;
         if demand.maintenance {
             self.note_shortage(demand, outcome.as_ref().err());
         }

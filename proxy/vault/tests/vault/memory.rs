@@ -64,6 +64,8 @@ pub struct Traffic {
     pub received_bytes: u64,
     /// Admission is refused to a transfer of more bytes than this.
     pub key_bytes: Option<u64>,
+    /// How long that refusal takes.
+    pub key_wait: Duration,
 }
 
 impl MemoryStore {
@@ -170,8 +172,10 @@ impl Backend for MemoryStore {
     }
 
     async fn admit(&self, demand: Demand) -> Result<()> {
-        match self.traffic().key_bytes {
+        let Traffic { key_bytes, key_wait, .. } = *self.traffic();
+        match key_bytes {
             Some(key_bytes) if demand.send_bytes.max(demand.receive_bytes) > key_bytes => {
+                tokio::time::sleep(key_wait).await;
                 Err(Error::NotEnoughKey(format!("the link holds {key_bytes} bytes")))
             }
             _ => Ok(()),
