@@ -67,7 +67,7 @@ def test_a_link_without_its_first_key_is_named_to_the_operator_and_the_client(
         with pytest.raises(ClientError, match="ServiceUnavailable") as refusal:
             network.s3("h", attempts=1).put_object(Bucket="bulk", Key="k", Body=b"")
         for link in ("from h to d1", "from r to d2"):
-            assert f"no key yet on the link {link}" in str(refusal.value)
+            assert f"no key on the link {link}" in str(refusal.value)
 
         network.stop_site("d3")
         network.wait(lambda: not network.link_status("h", "d3")["up"], "the link to fall")

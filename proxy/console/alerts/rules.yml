@@ -90,6 +90,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The link to {{ $labels.peer }} is down"
+      - alert: ArchistarLinkWithoutKey
+        expr: archistar_link_has_key == 0 and archistar_link_up == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The link to {{ $labels.peer }} has no key"
       - alert: ArchistarQberHigh
         expr: archistar_link_qber > 0.06
         for: 10m

@@ -209,6 +209,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'archistar_link_up{peer="dry"}', values: 1x16 }
+      - { series: 'archistar_link_has_key{peer="dry"}', values: 1 0x15 }
+      - { series: 'archistar_link_up{peer="down"}', values: 0x16 }
+      - { series: 'archistar_link_has_key{peer="down"}', values: 0x16 }
+    alert_rule_test:
+      - { alertname: ArchistarLinkWithoutKey, eval_time: 15m }
+      - alertname: ArchistarLinkWithoutKey
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, peer: dry }
+            exp_annotations: { summary: "The link to dry has no key" }
+
+  - interval: 1m
+    input_series:
       - { series: 'archistar_ipsec_up{peer="dc-1"}', values: 1 0x9 }
     alert_rule_test:
       - { alertname: ArchistarTunnelDown, eval_time: 5m }

@@ -63,6 +63,10 @@ impl Outcome {
     fn lacks_key(&self) -> bool {
         self.report.as_ref().is_some_and(|report| report.lacks_key)
     }
+
+    fn has_mended(&self) -> bool {
+        self.report.as_ref().is_some_and(|it| it.mended_between_nodes + it.mended_by_gateway > 0)
+    }
 }
 
 impl Task {
@@ -107,10 +111,17 @@ pub async fn work(
     first: oneshot::Sender<Result<Outcome>>,
 ) {
     let (mut first, mut pause) = (Some(first), FIRST_PAUSE);
+    // How long the links get to stock up beyond what was last refused.
+    let mut stocking = FIRST_PAUSE;
     loop {
         let mut outcome = job.attempt(&vault, &journal).await;
         let lacks_key = outcome.as_ref().map_or_else(is_want_of_key, Outcome::lacks_key);
+        if outcome.as_ref().is_ok_and(Outcome::has_mended) {
+            stocking = FIRST_PAUSE;
+        }
         let is_over = match &outcome {
+            // A repair starts over each time, so one that hours of key took no further never ends.
+            Ok(outcome) if stocking == LONGEST_PAUSE => outcome.unreached.is_empty(),
             Ok(outcome) => outcome.is_final(),
             Err(error) => {
                 tracing::warn!(%job, "a job failed: {error:#}");
@@ -128,16 +139,20 @@ pub async fn work(
         if is_over {
             return;
         }
-        if lacks_key {
-            _ = tokio::join!(sleep(pause), timeout(LONGEST_PAUSE, await_key(&vault)));
-        } else {
-            sleep(pause).await;
+        if !lacks_key {
+            back_off(&mut pause).await;
             while !job.unreached.is_empty() && absent(&vault).await == job.unreached {
                 sleep(FIRST_PAUSE).await;
             }
+        } else if timeout(LONGEST_PAUSE, await_key(&vault)).await.is_ok() {
+            back_off(&mut stocking).await;
         }
-        pause = LONGEST_PAUSE.min(2 * pause);
     }
+}
+
+async fn back_off(pause: &mut Duration) {
+    sleep(*pause).await;
+    *pause = LONGEST_PAUSE.min(2 * *pause);
 }
 
 /// Returns once one of the links that lack pad has it: the job may not need the others.

@@ -46,7 +46,7 @@ use crate::{report::TICK_PS, unit::Unit};
 const REDIAL_PAUSE: Duration = Duration::from_millis(250);
 /// Shorter than a gateway's deadlines, so that it learns the cause.
 const KEYLESS_PATIENCE: Duration = Duration::from_secs(3);
-const NO_KEY: &str = "no key yet, so it carries nothing";
+const NO_KEY: &str = "no key in store";
 const SEED_POLL: Duration = Duration::from_secs(1);
 
 /// One end of a link. It needs Tokio's multi-threaded runtime.
@@ -211,7 +211,7 @@ impl Link {
             if let Status { has_key: false, alarm, problem, .. } = self.status() {
                 let cause = alarm.or(problem.filter(|problem| problem != NO_KEY));
                 let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-                return Refusal::Short(format!("no key yet on {}{cause}", self.name()));
+                return Refusal::Short(format!("no key on {}{cause}", self.name()));
             }
         }
     }

@@ -19,7 +19,7 @@ pub struct Status {
     pub assurance: String,
     /// Whether the two ends are connected.
     pub up: bool,
-    /// Whether it has the key to carry anything. A seed alone is not enough, unless it has no fibre.
+    /// Whether it has the key to start or renew a cipher. A seed is enough only without a fibre.
     pub has_key: bool,
     /// Why the ends are not connected, or why they make or have no key.
     pub problem: Option<String>,

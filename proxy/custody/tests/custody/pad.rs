@@ -61,6 +61,21 @@ async fn a_repair_outlasts_a_link_that_is_more_patient_than_the_gateway() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_scrub_that_no_stock_suffices_for_stops_spending_pad() {
+    let rig = Rig::new();
+    let gateway = Gateway::new(rig.config());
+    put(&gateway.bucket("its").await, "scan", &data(0, 1_000_000)).await.unwrap();
+    pass(100).await;
+    rig.padded[2].traffic().stock_bytes = Some(300_000);
+    assert!(!finish(gateway.custodian.repair(None, true).await).await.is_final());
+    pass(2 * HOURS_S).await;
+    assert_eq!(gateway.custodian.status().jobs.len(), 1);
+    pass(HOURS_S).await;
+    let status = gateway.custodian.status();
+    assert!(status.jobs.is_empty() && !status.last_audit.unwrap().ok);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_renewal_goes_on_as_soon_as_there_is_pad() {
     let rig = Rig::new();
     let gateway = gateway_with_a_scan(&rig).await;

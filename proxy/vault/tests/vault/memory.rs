@@ -66,6 +66,10 @@ pub struct Traffic {
     pub key_bytes: Option<u64>,
     /// How long that refusal takes.
     pub key_wait: Duration,
+    /// Admission is refused once, each time that so many bytes have been received.
+    pub stock_bytes: Option<u64>,
+    /// `received_bytes` at the last such refusal.
+    pub restocked_at_bytes: u64,
 }
 
 impl MemoryStore {
@@ -172,7 +176,12 @@ impl Backend for MemoryStore {
     }
 
     async fn admit(&self, demand: Demand) -> Result<()> {
-        let Traffic { key_bytes, key_wait, .. } = *self.traffic();
+        let Traffic { key_bytes, key_wait, stock_bytes, received_bytes, .. } = *self.traffic();
+        let spent_bytes = received_bytes - self.traffic().restocked_at_bytes;
+        if stock_bytes.is_some_and(|stock_bytes| spent_bytes > stock_bytes) {
+            self.traffic().restocked_at_bytes = received_bytes;
+            return Err(Error::NotEnoughKey("the link has run dry".into()));
+        }
         match key_bytes {
             Some(key_bytes) if demand.send_bytes.max(demand.receive_bytes) > key_bytes => {
                 tokio::time::sleep(key_wait).await;
