@@ -110,7 +110,7 @@ fn main() -> ExitCode {
     let command = Command::parse();
     archistar_service::run(|| {
         // A switch blocks this thread, so the connection to NATS has another.
-        let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        runtime.worker_threads(1).enable_all().build()?.block_on(command.run())
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        archistar_service::daemon_runtime_from(builder.worker_threads(1))?.block_on(command.run())
     })
 }

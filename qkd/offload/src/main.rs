@@ -81,7 +81,8 @@ impl Options {
 fn runtime(config: &Config) -> std::io::Result<Runtime> {
     let threads = config.threads();
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(threads.div_ceil(4)).max_blocking_threads(threads).enable_all().build()
+    builder.worker_threads(threads.div_ceil(4)).max_blocking_threads(threads);
+    archistar_service::daemon_runtime_from(&mut builder)
 }
 
 fn main() -> ExitCode {

@@ -18,7 +18,7 @@ use tracing_subscriber::EnvFilter;
 
 pub use self::documents::{config_error, config_text, parse_config, parse_json, read_config};
 pub use self::private::{Draft, make_private_folder, write_private};
-pub use self::runtime::daemon_runtime;
+pub use self::runtime::{daemon_runtime, daemon_runtime_from};
 pub use self::small::{read_at_most, read_small, read_small_text};
 pub use self::sockets::{accept_each, listen};
 
