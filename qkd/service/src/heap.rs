@@ -1,7 +1,8 @@
 //! Makes glibc's allocator give freed memory back.
 //!
 //! Left to itself it keeps a heap for each thread, at the largest size that the heap ever had, so a
-//! daemon grows whenever a burst beats the last. jemalloc and mimalloc keep more than these settings do.
+//! daemon grows whenever a burst beats the last. jemalloc and mimalloc keep more than these
+//! settings do.
 
 #![allow(unsafe_code, reason = "glibc's allocator is steered by C functions")]
 
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 /// Fewer heaps hold less, and more of them spare the threads a wait for each other.
 const CORES_PER_HEAP: usize = 2;
-/// Between two trims, a busy node touches 20 MB that it has freed.
+/// Within ten seconds, a busy node touches 20 MB that it has freed.
 const TRIM_PERIOD: Duration = Duration::from_secs(1);
 
 /// Has threads share their heaps, and large blocks bypass them. Call it before any thread starts.

@@ -7,9 +7,9 @@ use crate::{Gateway, finish};
 
 const HOURS_S: u64 = 4 * 3600;
 
-async fn gateway_with_a_scan(rig: &Rig) -> Gateway {
+async fn gateway_with_a_scan(rig: &Rig, bytes: usize) -> Gateway {
     let gateway = Gateway::new(rig.config());
-    put(&gateway.bucket("its").await, "scan", &data(0, 50_000)).await.unwrap();
+    put(&gateway.bucket("its").await, "scan", &data(0, bytes)).await.unwrap();
     pass(100).await;
     gateway
 }
@@ -30,7 +30,7 @@ async fn wait_for_key(rig: &Rig, gateway: &Gateway) {
 async fn a_repair_waits_for_the_pad_to_audit_and_for_the_pad_to_mend() {
     for key_bytes in [0, 20_000] {
         let rig = Rig::new();
-        let gateway = gateway_with_a_scan(&rig).await;
+        let gateway = gateway_with_a_scan(&rig, 50_000).await;
         let whole = rig.files(2);
         rig.rot(2, "/d/");
         rig.padded[2].traffic().key_bytes = Some(key_bytes);
@@ -46,7 +46,7 @@ async fn a_repair_waits_for_the_pad_to_audit_and_for_the_pad_to_mend() {
 #[tokio::test(start_paused = true)]
 async fn a_repair_outlasts_a_link_that_is_more_patient_than_the_gateway() {
     let rig = Rig::new();
-    let gateway = gateway_with_a_scan(&rig).await;
+    let gateway = gateway_with_a_scan(&rig, 50_000).await;
     let whole = rig.files(2);
     rig.rot(2, "/d/");
     rig.padded[2].traffic().key_bytes = Some(0);
@@ -63,9 +63,7 @@ async fn a_repair_outlasts_a_link_that_is_more_patient_than_the_gateway() {
 #[tokio::test(start_paused = true)]
 async fn a_scrub_that_no_stock_suffices_for_stops_spending_pad() {
     let rig = Rig::new();
-    let gateway = Gateway::new(rig.config());
-    put(&gateway.bucket("its").await, "scan", &data(0, 1_000_000)).await.unwrap();
-    pass(100).await;
+    let gateway = gateway_with_a_scan(&rig, 1_000_000).await;
     rig.padded[2].traffic().stock_bytes = Some(300_000);
     assert!(!finish(gateway.custodian.repair(None, true).await).await.is_final());
     pass(2 * HOURS_S).await;
@@ -78,7 +76,7 @@ async fn a_scrub_that_no_stock_suffices_for_stops_spending_pad() {
 #[tokio::test(start_paused = true)]
 async fn a_renewal_goes_on_as_soon_as_there_is_pad() {
     let rig = Rig::new();
-    let gateway = gateway_with_a_scan(&rig).await;
+    let gateway = gateway_with_a_scan(&rig, 50_000).await;
     rig.padded[2].traffic().key_bytes = Some(0);
     gateway.custodian.renew(None).await.unwrap().outcome().await.unwrap_err();
     wait_for_key(&rig, &gateway).await;
@@ -90,7 +88,7 @@ async fn a_renewal_goes_on_as_soon_as_there_is_pad() {
 async fn healing_outlasts_a_want_of_pad() {
     let rig = Rig::new();
     rig.padded[2].traffic().key_bytes = Some(0);
-    let gateway = gateway_with_a_scan(&rig).await;
+    let gateway = gateway_with_a_scan(&rig, 50_000).await;
     wait_for_key(&rig, &gateway).await;
     assert_eq!(rig.count("/d/"), [1, 1, 0]);
     pass(100).await;
